@@ -1,0 +1,1 @@
+"""Getting a model: sources, verification, the store, export and tuning."""

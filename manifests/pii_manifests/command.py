@@ -1,0 +1,80 @@
+"""What all five commands share: help, version, exit codes and signals."""
+
+import argparse
+import io
+import os
+import signal
+import sys
+from collections.abc import Callable
+from types import FrameType
+
+from pii_manifests.errors import PiiError
+from pii_manifests.version import __version__
+
+
+def parser(name: str, description: str, examples: str) -> argparse.ArgumentParser:
+    result = argparse.ArgumentParser(
+        prog=name,
+        description=description,
+        epilog="examples:\n" + "\n".join(f"  {line}" for line in examples.strip().splitlines()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        # An abbreviation that works today would break when a flag is added.
+        allow_abbrev=False,
+    )
+    result.add_argument("--version", action="version", version=f"{name} {__version__}")
+    return result
+
+
+def whole_number(least: int, most: int | None = None) -> Callable[[str], int]:
+    """An argparse `type` for a bounded integer."""
+
+    def convert(text: str) -> int:
+        if text.isdecimal() and least <= int(text) and (most is None or int(text) <= most):
+            return int(text)
+        bounds = f"of at least {least}" if most is None else f"from {least} to {most}"
+        raise argparse.ArgumentTypeError(f"expected a whole number {bounds}")
+
+    return convert
+
+
+def run(name: str, body: Callable[[], int]) -> int:
+    """Run a command's body and return its exit code. A failure is one line on stderr."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
+    previous = signal.signal(signal.SIGTERM, _unwind)
+    try:
+        code = body()
+        sys.stdout.flush()
+        return code
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except BrokenPipeError:
+        # Otherwise the interpreter's last flush fails again, aloud.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except Exception as error:
+        print(f"{name}: {describe(error)}", file=sys.stderr)
+        return 1
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+
+
+def describe(error: BaseException) -> str:
+    """One line about `error`. Other libraries' messages may quote their input, so they are left out."""
+    if isinstance(error, PiiError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    if isinstance(error, MemoryError):
+        return "out of memory; close other programs or pass less text at a time"
+    place = ""
+    trace = error.__traceback__
+    while trace is not None:
+        place = f" in {trace.tb_frame.f_globals.get('__name__')}, line {trace.tb_lineno}"
+        trace = trace.tb_next
+    return f"internal error ({type(error).__name__}{place}); please report it"
+
+
+def _unwind(number: int, _frame: FrameType | None) -> None:
+    """Leave through `finally` blocks, so that half-written files are removed."""
+    raise SystemExit(128 + number)

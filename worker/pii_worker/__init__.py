@@ -1,0 +1,1 @@
+"""Find, redact and restore personal data and credentials in text."""
