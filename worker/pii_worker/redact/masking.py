@@ -1,0 +1,196 @@
+"""Replacing spans by placeholders. `Masker` keeps what one request, or one stream, has learnt so far."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+import msgspec
+
+from pii_manifests import KINDS
+from pii_worker.errors import InputError
+from pii_worker.redact import placeholders, ranges
+from pii_worker.redact.known import KnownValues
+from pii_worker.redact.placeholders import REVERSIBLE, Style, check_options
+from pii_worker.redact.vault import Vault
+from pii_worker.repeat import is_distinctive
+from pii_worker.spans import Span, Text
+
+
+class Redaction(msgspec.Struct, frozen=True):
+    """The masked `text`, the `spans` of the input that were replaced, and the `vault` that restores them."""
+
+    text: str
+    spans: list[Span]
+    vault: Vault
+
+
+class Edit(NamedTuple):
+    """`text[start:end]` becomes `placeholder`, in quotes if it was a JSON number."""
+
+    start: int
+    end: int
+    label: str
+    placeholder: str
+    quoted: bool = False
+
+    @property
+    def replacement(self) -> str:
+        return f'"{self.placeholder}"' if self.quoted else self.placeholder
+
+
+def apply_edits(text: str, edits: Iterable[Edit]) -> str:
+    parts, at = [], 0
+    for edit in edits:
+        parts += text[at : edit.start], edit.replacement
+        at = edit.end
+    return "".join(parts) + text[at:]
+
+
+def redact_texts(
+    texts: Sequence[Text],
+    found: Sequence[Sequence[Span]],
+    *,
+    style: Style = "numbered",
+    vault: Mapping[str, str] | None = None,
+    key: str | bytes | None = None,
+    kinds: Collection[str] = (),
+) -> list[Redaction]:
+    """Mask the spans `found` in each text, and every recurrence of their values and the vault's.
+
+    `kinds` are the detector's own, whose placeholders are left alone like those of the ten kinds.
+    """
+    masker = Masker(style, key, kinds=kinds)
+    masker.adopt(Vault(vault))
+    located = masker.locate(texts, found)
+    masked = [
+        apply_edits(text.text, masker.replace(text, spans))
+        for text, spans in zip(texts, located, strict=True)
+    ]
+    result = Vault(masker.entries)
+    return [Redaction(text, spans, result) for text, spans in zip(masked, located, strict=True)]
+
+
+class Masker:
+    """Call `locate`, then `replace` for each of its texts, as often as there are batches.
+
+    With `memory`, a number of characters, no entries are kept and old values are forgotten.
+    """
+
+    def __init__(
+        self,
+        style: Style,
+        key: str | bytes | None = None,
+        *,
+        kinds: Collection[str] = (),
+        memory: int | None = None,
+    ) -> None:
+        check_options(style, key)
+        self.entries: dict[str, str] = {}
+        self._style, self._key, self._keeps_entries = style, key, memory is None
+        # `<JOHN_DOE>` is no placeholder, and must not escape masking by looking like one.
+        self._kinds = {*KINDS, *kinds, "redacted"}
+        self._known = KnownValues(memory)
+        self._placeholder_of: dict[str, str] = {}
+        self._last_number: dict[str, int] = {}
+        self._shown: set[str] = set()
+        self._issued: set[str] = set()
+
+    def adopt(self, vault: Vault) -> None:
+        """Take on the entries of `vault`."""
+        for placeholder, value in vault.items():
+            if placeholder not in self.entries and (parsed := placeholders.parse(placeholder)):
+                kind, number = parsed
+                self.entries[placeholder] = value
+                self._placeholder_of.setdefault(value, placeholder)
+                self._last_number[kind] = max(number, self._last_number.get(kind, 0))
+                self._kinds.add(kind)
+                self._learn(value, kind, always=True)
+
+    def start_turn(self) -> None:
+        """From here on, the input may rightly quote the placeholders issued so far."""
+        self._issued.clear()
+
+    def locate(self, texts: Sequence[Text], found: Sequence[Sequence[Span]]) -> list[list[Span]]:
+        """What to replace in each text: what was found and what recurs, less the placeholders it shows."""
+        self._known.forget_oldest()
+        self._kinds.update(span.label for spans in found for span in spans)
+        shown = [self._note_placeholders(text.text) for text in texts]
+        located = [
+            ranges.outside(text, ranges.fit_to_leaves(text, spans), places)
+            for text, spans, places in zip(texts, found, shown, strict=True)
+        ]
+        for text, spans in zip(texts, located, strict=True):
+            for span in spans:
+                self._learn(ranges.value_of(text, span), span.label, always=self._style in REVERSIBLE)
+        for index, recurring in self._recurrences(texts, located).items():
+            text = texts[index]
+            recurring = ranges.outside(text, ranges.unite([], recurring), shown[index])
+            located[index] = ranges.unite(located[index], recurring)
+        for spans, places in zip(located, shown, strict=True):
+            # A stream can show a number only after we have used it. Masked in turn, it restores as it stood.
+            if taken := [Span(p.start, p.end, p.kind) for p in places if p.placeholder in self._issued]:
+                spans[:] = ranges.unite(spans, taken)
+        return located
+
+    def replace(self, text: Text, spans: Sequence[Span]) -> list[Edit]:
+        numbers = ranges.number_starts(text) if spans else ()
+        return [
+            Edit(
+                span.start,
+                span.end,
+                span.label,
+                self._placeholder(span.label, ranges.value_of(text, span)),
+                span.start in numbers,
+            )
+            for span in spans
+        ]
+
+    def _note_placeholders(self, text: str) -> list[placeholders.Shown]:
+        shown = list(placeholders.shown_in(text))
+        if self._style == "numbered":
+            self._shown.update(place.placeholder for place in shown)
+        # A kind may itself end in a number, as in `<LEVEL_2>`.
+        return [p for p in shown if p.kind in self._kinds or p.placeholder[1:-1].lower() in self._kinds]
+
+    def _learn(self, value: str, kind: str, *, always: bool) -> None:
+        value = ranges.searchable(value)
+        # One character, such as a Chinese surname, would match all over a text and hide nothing.
+        if len(value.strip()) > 1 and (always or is_distinctive(value, kind)):
+            self._known.add(value, kind)
+
+    def _recurrences(self, texts: Sequence[Text], located: Sequence[list[Span]]) -> dict[int, list[Span]]:
+        if not self._known:
+            return {}
+        # A value glued to a span becomes a whole word once the span is replaced, so look at that text too.
+        glued = [index for index, text in enumerate(texts) if ranges.touches_word(text.text, located[index])]
+        owners = [*range(len(texts)), *glued]
+        views = [ranges.view_of(text) for text in texts]
+        views += [ranges.view_of(ranges.blanked(texts[index], located[index])) for index in glued]
+        recurring: dict[int, list[Span]] = {}
+        for number, start, end, kind in self._known.find([view.text for view in views]):
+            span = views[number].to_original(Span(start, end, kind, 1.0, "repeat"))
+            recurring.setdefault(owners[number], []).append(span)
+        return {index: ranges.within_leaves(texts[index], spans) for index, spans in recurring.items()}
+
+    def _placeholder(self, kind: str, value: str) -> str:
+        if self._style not in REVERSIBLE:
+            return placeholders.irreversible(self._style, kind, value)
+        if self._key is not None:
+            placeholder = placeholders.hashed(kind, value, self._key)
+        else:
+            placeholder = self._placeholder_of.get(value) or self._issue(kind, value)
+        if self._keeps_entries and self.entries.setdefault(placeholder, value) != value:
+            raise InputError("`vault` holds another value under a hash that this text needs; use a new vault")
+        return placeholder
+
+    def _issue(self, kind: str, value: str) -> str:
+        """Numbers only rise: one skipped in an earlier turn may still stand in the conversation."""
+        number = self._last_number.get(kind, 0)
+        while True:
+            number = number % placeholders.MAX_NUMBER + 1
+            placeholder = placeholders.numbered(kind, number)
+            if placeholder not in self._shown and placeholder not in self.entries:
+                break
+        self._last_number[kind] = number
+        self._placeholder_of[value] = placeholder
+        self._issued.add(placeholder)
+        return placeholder
