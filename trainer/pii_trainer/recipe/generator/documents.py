@@ -1,0 +1,157 @@
+"""Whole examples: a frame alone, or several composed into a message, a mail, a chat or a file."""
+
+import re
+from collections.abc import Callable
+
+from .carriers import single_field, structured, wrap
+from .passage import Passage, concat, join, rewrite
+from .scene import Scene
+from .template import Slot
+
+Document = Callable[[Scene, bool], Passage]
+_CASELESS = (None, "private_person", "private_address", "private_date")
+_HALF_WIDTH = str.maketrans("，：；（）？！", ",:;()?!")
+
+
+def _slot(scene: Scene, name: str) -> Passage:
+    return scene.fill((Slot(name, None, None),))
+
+
+def _frame(scene: Scene, folder: str, personal: bool) -> Passage:
+    return scene.fill(scene.rng.choice(scene.corpus.frames[folder, personal]))
+
+
+def _flags(scene: Scene, personal: bool, count: int) -> list[bool]:
+    """Which of `count` parts hold values: at least one if `personal`."""
+    flags = [personal] + [personal and scene.chance(0.3) for _ in range(count - 1)]
+    scene.rng.shuffle(flags)
+    return flags
+
+
+def _as_typed(scene: Scene, passage: Passage) -> Passage:
+    """Sometimes in one case, or without the last stop, as people type."""
+    roll = scene.rng.random()
+    if scene.language == "zh":
+        if roll < 0.08:
+            passage = [(text if kind else text.translate(_HALF_WIDTH), kind) for text, kind in passage]
+        elif roll < 0.14:
+            passage = [(text if kind else text.replace("，", " "), kind) for text, kind in passage]
+        elif roll < 0.26:
+            passage = [p for text, kind in passage for p in _spaced(text, kind)]
+    elif roll < 0.09:
+        change = str.lower if roll < 0.08 else str.upper
+        passage = [(change(text) if kind in _CASELESS else text, kind) for text, kind in passage]
+    text, kind = passage[-1]
+    if kind is None and scene.chance(0.2):
+        return [*passage[:-1], (re.sub(r"[.。]$", "", text), None)]
+    return passage
+
+
+def _spaced(text: str, kind: str | None) -> Passage:
+    return concat(" ", [(text, kind)], " ") if kind and text.isascii() else [(text, kind)]
+
+
+def sentence(scene: Scene, personal: bool) -> Passage:
+    return _as_typed(scene, _frame(scene, scene.language, personal))
+
+
+def request(scene: Scene, personal: bool) -> Passage:
+    """A sentence between the words that people put around a request."""
+    gap = "" if scene.language == "zh" else " "
+    opening = scene.word("opening") + gap if scene.chance(0.6) else ""
+    closing = gap + scene.word("closing") if not opening or scene.chance(0.4) else ""
+    return _as_typed(scene, concat(opening, _frame(scene, scene.language, personal), closing))
+
+
+def paragraph(scene: Scene, personal: bool) -> Passage:
+    gap = scene.rng.choice(("\n", "\n\n", *["" if scene.language == "zh" else " "] * 5))
+    parts = []
+    for flag in _flags(scene, personal, scene.rng.choice((2, 2, 3, 3, 4, 6))):
+        parts.append(_frame(scene, scene.language, flag))
+        if scene.chance(0.6):
+            scene.cast.clear()
+    return _as_typed(scene, join(gap, parts))
+
+
+def mail(scene: Scene, personal: bool) -> Passage:
+    def part(name: str, probability: float) -> Passage:
+        return _slot(scene, name if personal and scene.chance(probability) else f"plain_{name}")
+
+    head = concat(part("mail_head", 1), "\n\n") if scene.chance(0.25) else []
+    greeting, signature = part("greeting", 0.8), part("signature", 0.9)
+    body = [
+        _frame(scene, scene.language, personal and scene.chance(0.4)) for _ in range(scene.rng.randint(1, 2))
+    ]
+    gap = scene.rng.choice(("\n", "\n\n", "\n\n", " "))
+    return concat(head, join(gap, (greeting, join(" ", body), signature)))
+
+
+def chat(scene: Scene, personal: bool) -> Passage:
+    named = personal and scene.chance(0.5)
+    if named:
+        before, after = scene.word("speaker_mark").split("…")
+        form = scene.rng.choice(("first", "first", "full"))
+        speakers = [concat(before, scene.fill((Slot(form, None, who),)), after) for who in (3, 4)]
+    else:
+        speakers = [concat(role) for role in scene.word("roles").split("…")]
+    turns = []
+    for turn, flag in enumerate(_flags(scene, personal, scene.rng.randint(2, 4))):
+        reply = not flag and scene.chance(0.5)
+        turns.append(concat(speakers[turn % 2], scene.word("reply") if reply else sentence(scene, flag)))
+    return join("\n", turns)
+
+
+def snippet(scene: Scene, personal: bool) -> Passage:
+    flags = _flags(scene, personal, scene.rng.choice((1, 1, 1, 2, 3)))
+    return join("\n", (_frame(scene, "code", flag) for flag in flags))
+
+
+def pasted(scene: Scene, personal: bool) -> Passage:
+    """Code or data with a question about it."""
+    body = scene.rng.choice((snippet, structured))(scene, personal)
+    if scene.chance(0.4):
+        body = wrap(scene, "fence", body)
+    return wrap(scene, "around_paste", body)
+
+
+def tool_message(scene: Scene, personal: bool) -> Passage:
+    """Prose inside a JSON string, as the worker reads it: with its escapes decoded."""
+    return wrap(scene, "around_prose", scene.rng.choice((sentence, sentence, snippet))(scene, personal))
+
+
+def bare_value(scene: Scene, personal: bool) -> Passage:
+    slot = "bare" if personal else "plain_bare"
+    values = []
+    for _ in range(scene.rng.choice((1, 1, 1, 2, 3))):
+        values.append(_slot(scene, slot))
+        scene.cast.clear()
+    return join(scene.rng.choice(("\n", ", ", " / ", "\t", "; ")), values)
+
+
+def planted(scene: Scene, lines: list[str]) -> Passage:
+    """Real code with one personal line among its own."""
+    place = scene.rng.randrange(len(lines))
+    indent = lines[place][: len(lines[place]) - len(lines[place].lstrip())]
+    line = _slot(scene, "planted_line") if scene.chance(0.6) else _frame(scene, "code", True)
+    line = [(text if kind else text.replace("\n", "\n" + indent), kind) for text, kind in line]
+    return join("\n", (*lines[:place], concat(indent, line), *lines[place:]))
+
+
+def with_windows_line_ends(passage: Passage) -> Passage:
+    return rewrite(passage, lambda text: text.replace("\n", "\r\n"))
+
+
+# How often each form is drawn.
+DOCUMENTS: dict[Document, int] = {
+    sentence: 32,
+    request: 10,
+    paragraph: 10,
+    mail: 5,
+    chat: 3,
+    structured: 13,
+    single_field: 6,
+    snippet: 10,
+    pasted: 5,
+    tool_message: 3,
+    bare_value: 3,
+}

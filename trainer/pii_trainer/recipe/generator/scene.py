@@ -1,0 +1,64 @@
+"""Filling templates: one scene is one example, with its language and its cast."""
+
+from dataclasses import dataclass, field
+from random import Random
+
+from .corpus import Corpus
+from .locales import Locales
+from .passage import Passage, text_of
+from .people import PARTS, Person, draw_person
+from .template import Choice, Run, Slot, Template
+from .values import COMPUTED
+
+
+@dataclass(slots=True)
+class Scene:
+    rng: Random
+    corpus: Corpus
+    locales: Locales
+    language: str
+    # Placeholders stand where values would, which gives every personal frame a clean twin.
+    blank: bool = False
+    cast: dict[tuple[str, int], Person] = field(default_factory=dict)
+
+    def chance(self, probability: float) -> bool:
+        return self.rng.random() < probability
+
+    def fill(self, template: Template) -> Passage:
+        pieces: Passage = []
+        self._expand(template, self.language, 1, pieces)
+        return pieces
+
+    def word(self, slot: str) -> str:
+        return text_of(self.fill((Slot(slot, None, None),)))
+
+    def _expand(self, template: Template, language: str, person: int, pieces: Passage) -> None:
+        rng = self.rng
+        for node in template:
+            if isinstance(node, str):
+                pieces.append((node, None))
+            elif isinstance(node, Slot):
+                self._expand_slot(node.name, node.language or language, node.person or person, pieces)
+            elif isinstance(node, Choice):
+                self._expand(rng.choice(node.options), language, person, pieces)
+            elif isinstance(node, Run):
+                length = rng.randint(node.shortest, node.longest)
+                pieces.append(("".join(rng.choices(node.alphabet, k=length)), None))
+            else:
+                pieces.append((str(rng.randint(node.low, node.high)).zfill(node.width), None))
+
+    def _expand_slot(self, name: str, language: str, person: int, pieces: Passage) -> None:
+        if name in PARTS:
+            if (language, person) not in self.cast:
+                self.cast[language, person] = draw_person(self.rng, language, self.word)
+            pieces.append((PARTS[name](self.cast[language, person]), None))
+        elif name in COMPUTED:
+            pieces.append((COMPUTED[name](self.rng, self.locales), None))
+        elif (listed := self.corpus.words[language][name]).kind is None:
+            self._expand(self.rng.choice(listed.entries), language, person, pieces)
+        elif self.blank:
+            self._expand_slot(f"blank_{listed.kind}", language, person, pieces)
+        else:
+            value: Passage = []
+            self._expand(self.rng.choice(listed.entries), language, person, value)
+            pieces.append((text_of(value).strip(), listed.kind))
