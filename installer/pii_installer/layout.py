@@ -1,0 +1,135 @@
+"""Which of a source's files make up the model, and how it is run."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import msgspec
+from msgspec import UNSET, UnsetType
+
+from pii_installer import guess
+from pii_installer.errors import InstallError
+from pii_installer.source import Source
+from pii_manifests import ModelError, catalog, documents
+from pii_manifests.descriptor import Descriptor, Variant
+from pii_manifests.manifest import Execution, InstalledManifest
+from pii_manifests.values import MANIFEST_NAME, AdapterName, role_paths
+
+_NOT_FOR_CPU = ("gpu", "cuda", "tensorrt", "directml", "float16", "f16", "fp16")
+_PREFERENCE = ("int8", "int4", "q4", "fp32", "q4f16", "f16")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Layout:
+    adapter: AdapterName
+    variant: Variant
+    siblings: tuple[Variant, ...] = ()
+    """The source's other variants."""
+    guessed: bool = False
+    """Whether the variant's tensor names are still to be read from its graph."""
+    export_from: tuple[str, ...] = ()
+    """The files to export the variant from, if the source has no graph for it."""
+    installed: InstalledManifest | None = None
+    """The source's own manifest, if it is an installed model."""
+    pinned: catalog.Entry | None = None
+    execution: Execution | UnsetType = UNSET
+
+
+def of_entry(entry: catalog.Entry) -> Layout:
+    return Layout(adapter=entry.adapter, variant=entry.variant, pinned=entry)
+
+
+def find(source: Source, variant_id: str | None) -> Layout:
+    document = _document(source)
+    if document is not None and document.adapter == "astrlink_sensitive_guard":
+        raise guess.sensitive_guard()
+    if isinstance(document, InstalledManifest):
+        return _of_installed(source, document, variant_id)
+    if document is not None:
+        chosen = choose(source.name, document.variants, variant_id, source.paths)
+        others = tuple(v for v in document.variants if v is not chosen)
+        return Layout(adapter=document.adapter, variant=chosen, siblings=others)
+    return _guessed(source, variant_id)
+
+
+def choose(
+    name: str, variants: Sequence[Variant], variant_id: str | None, present: Collection[str] | None = None
+) -> Variant:
+    """The variant asked for, else the best one whose files are `present`."""
+    usable = [variant for variant in variants if runs_on_cpu(variant)]
+    if not usable:
+        raise ModelError(
+            "unsupported_model", f"{name} has only GPU or 16-bit graphs; get an INT8, 4-bit or FP32 export"
+        )
+    choices = ", ".join(variant.id for variant in usable)
+    if variant_id is None:
+        return min(
+            usable,
+            key=lambda v: (
+                present is not None and any(path not in present for path in role_paths(v)),
+                not v.recommended,
+                _PREFERENCE.index(v.quantization),
+            ),
+        )
+    for variant in usable:
+        if variant.id == variant_id:
+            return variant
+    if any(variant.id == variant_id for variant in variants):
+        raise ModelError("unsupported_model", f"{variant_id} is not made for a CPU; use --variant {choices}")
+    raise InstallError(f"{name} has no variant {variant_id!r}; its variants are {choices}")
+
+
+def runs_on_cpu(variant: Variant) -> bool:
+    marked = any(marker in variant.model_path.lower() for marker in _NOT_FOR_CPU)
+    return not (marked or "f16" in variant.quantization or "gpu" in variant.id)
+
+
+def _document(source: Source) -> Descriptor | InstalledManifest | None:
+    if MANIFEST_NAME in source.paths:
+        return documents.read(source.fetch(MANIFEST_NAME))
+    # An installed model with kinds of its own has only a runtime manifest.
+    if documents.RUNTIME_MANIFEST_NAME in source.paths:
+        file = source.fetch(documents.RUNTIME_MANIFEST_NAME)
+        try:
+            is_record = documents.read_json(file).get("model_dir") == "."
+        except ModelError:
+            return None
+        return documents.read(file) if is_record else None
+    return None
+
+
+def _of_installed(source: Source, manifest: InstalledManifest, variant_id: str | None) -> Layout:
+    fields = msgspec.to_builtins(manifest)
+    shared = {name: fields[name] for name in Variant.__struct_fields__ if name in fields}
+    named = {"id": manifest.variant_id, "name": manifest.variant_id, "quantization": "fp32"}
+    variant = documents.convert(shared | named, Variant, MANIFEST_NAME)
+    if manifest.execution is not UNSET and manifest.execution.provider != "cpu":
+        raise ModelError(
+            "unsupported_model",
+            f"{source.name} was installed for {manifest.execution.provider}; install a CPU variant instead",
+        )
+    return Layout(
+        adapter=manifest.adapter,
+        variant=choose(source.name, [variant], variant_id),
+        installed=manifest,
+        execution=manifest.execution,
+    )
+
+
+def _guessed(source: Source, variant_id: str | None) -> Layout:
+    published = guess.variants(source)
+    exportable = guess.export_inputs(source)
+    if not published and not exportable:
+        raise guess.nothing_to_install(source)
+    offered = list(published)
+    if exportable and guess.EXPORTED_ID not in {variant.id for variant in published}:
+        # A graph that the makers published comes first: it needs no torch.
+        if variant_id == guess.EXPORTED_ID or not any(map(runs_on_cpu, published)):
+            variant = choose(source.name, [guess.exported_variant(source)], variant_id)
+            return Layout(
+                adapter="hf_token_classification", variant=variant, guessed=True, export_from=exportable
+            )
+        if variant_id is not None and variant_id not in {variant.id for variant in published}:
+            offered.append(guess.exported_variant(source))
+    chosen = choose(source.name, offered, variant_id)
+    others = tuple(variant for variant in published if variant is not chosen)
+    return Layout(adapter=published[chosen], variant=chosen, siblings=others, guessed=True)

@@ -1,0 +1,79 @@
+"""Writing the manifests: the installation's own, the store's copy, and the one that the user asked for."""
+
+import hashlib
+import os
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from pii_installer.errors import InstallError
+from pii_installer.places import RECORD, Place, Store, read_record
+from pii_installer.source import MAX_CONFIG_BYTES
+from pii_manifests import KINDS, ModelError, documents
+from pii_manifests.files import write_atomically
+from pii_manifests.manifest import RuntimeManifest
+from pii_manifests.values import MANIFEST_NAME
+from pii_worker.model.adapters.hf import DECODER_CONTRACT
+
+
+def check_output(path: Path, place: Place) -> None:
+    """Raise unless a runtime manifest may be written to `path`."""
+    if path.resolve().is_relative_to(Store.default().root.resolve() / "installations"):
+        raise InstallError(f"{path} is inside an installation; name another file with -o")
+    if not os.path.lexists(path):
+        return
+    document = {}
+    if path.is_file():
+        with suppress(ModelError):
+            document = documents.read_json(path)
+    if not {"model_dir", "installation_id"} <= document.keys():
+        raise InstallError(f"{path} exists and is not a runtime manifest; name another file with -o")
+    if document["model_dir"] == "." and path.resolve() != (place.root / RECORD).resolve():
+        raise InstallError(f"{path} belongs to the model in its folder; name another file with -o")
+
+
+def write_own(folder: Path, manifest: RuntimeManifest, place: Place) -> None:
+    """The record, and AstrLink's form of it if that can express it."""
+    if _fits_astrlink(folder, manifest):
+        _write(folder / MANIFEST_NAME, documents.encode(documents.to_installed(manifest)), place.file_mode)
+    else:
+        (folder / MANIFEST_NAME).unlink(missing_ok=True)
+    _write(folder / RECORD, documents.encode(replace(manifest, model_dir=".")), place.file_mode)
+
+
+def write_all(manifest: RuntimeManifest, place: Place, output: Path | None) -> None:
+    folder = Path(manifest.model_dir)
+    if isinstance(place, Store):
+        _keep_in_store(folder, manifest, place)
+    else:
+        write_own(folder, manifest, place)
+    if output is not None and output.resolve() != (folder / RECORD).resolve():
+        check_output(output, place)
+        output.parent.mkdir(parents=True, exist_ok=True)
+        _write(output.resolve(), documents.encode(manifest), 0o666)
+
+
+def _keep_in_store(folder: Path, manifest: RuntimeManifest, store: Store) -> None:
+    """Other apps may rely on the installation's own manifests, so those keep the mapping they have."""
+    record = read_record(folder) or manifest
+    if manifest.tuning is not None:
+        record = replace(record, tuning=manifest.tuning, batching=manifest.batching)
+    if not _fits_astrlink(folder, record) and _fits_astrlink(folder, manifest):
+        record = replace(record, label_mapping=manifest.label_mapping)
+    write_own(folder, record, store)
+    key = hashlib.sha256(msgspec.json.encode(manifest.label_mapping, order="sorted")).hexdigest()[:12]
+    store.manifests.mkdir(store.folder_mode, exist_ok=True)
+    _write(store.manifests / f"{folder.name}-{key}.json", documents.encode(manifest), store.file_mode)
+
+
+def _fits_astrlink(folder: Path, manifest: RuntimeManifest) -> bool:
+    if documents.read_json(folder / manifest.config_path, MAX_CONFIG_BYTES).get(DECODER_CONTRACT):
+        return all(label == kind for label, kind in manifest.label_mapping.items())
+    return all(kind is None or kind in KINDS for kind in manifest.label_mapping.values())
+
+
+def _write(path: Path, data: bytes, mode: int) -> None:
+    if not path.is_file() or path.read_bytes() != data:
+        write_atomically(path, data, mode)

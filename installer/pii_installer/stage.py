@@ -1,0 +1,116 @@
+"""Building an installation in the staging folder, and running it once there."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from pii_installer import export
+from pii_installer.gather import Gathered, read_graph
+from pii_installer.places import RECORD, STAGING, TUNED, Place, Report
+from pii_installer.source import Source
+from pii_manifests import ModelError
+from pii_manifests.files import file_entry, verify_files
+from pii_manifests.manifest import FileEntry, RuntimeManifest
+from pii_manifests.values import MANIFEST_NAME, role_paths
+from pii_worker import Detector, Policy
+from pii_worker.model.session import RUNTIME_VERSION
+
+_SAMPLE = "Please write to Maria Keller at maria.keller@example.org, or call +1 202 555 0143. 谢谢！ "
+
+
+def stage(source: Source, model: Gathered, place: Place, folder: Path, report: Report) -> Gathered:
+    """Put the model's files in `folder`, and return what is there."""
+    for file in model.files:
+        if file.path.partition("/")[0].lower() in (RECORD, MANIFEST_NAME, TUNED, STAGING):
+            raise ModelError("invalid_model", f"the model's file {file.path} has a reserved name; rename it")
+    if model.layout.export_from:
+        model = _export(source, model, place.staging / "export", folder, report)
+    else:
+        _transfer(source, model.files, folder)
+    _settle(folder, place)
+    return model
+
+
+def check_runtime(oldest: str | None) -> None:
+    def numbers(version: str) -> list[int]:
+        return [int(part) for part in re.findall(r"[0-9]+", version)[:3]]
+
+    if oldest is not None and numbers(RUNTIME_VERSION) < numbers(oldest):
+        raise ModelError(
+            "runtime_too_old",
+            f"this model is safe only on ONNX Runtime {oldest} or later, not {RUNTIME_VERSION}; "
+            "upgrade onnxruntime",
+        )
+
+
+def run_sample(manifest: RuntimeManifest) -> None:
+    """Raise unless a worker can run the model."""
+    # A small encoder gets a whole window, since a window that is too long fails only then.
+    is_small = manifest.adapter == "hf_token_classification"
+    repeats = 1 + min(manifest.window, 1024) // 12 if is_small else 1
+    Detector(manifest, policy=Policy(rules=False), cache_mb=0).detect(_SAMPLE * repeats)
+
+
+def _transfer(source: Source, files: Iterable[FileEntry], folder: Path) -> None:
+    for file in files:
+        target = folder / file.path
+        target.parent.mkdir(parents=True, exist_ok=True)
+        if source.origin is not None and _link(source.fetch(file.path), target):
+            continue
+        shutil.copyfile(source.fetch(file.path), target)
+        try:
+            verify_files(folder, [file])
+        except ModelError:
+            raise ModelError(
+                "checksum_mismatch", f"{file.path} in {source.name} changed while it was copied; run again"
+            ) from None
+
+
+def _link(download: Path, target: Path) -> bool:
+    """A download is ours already, so it need not take up the disk twice."""
+    try:
+        target.hardlink_to(download)
+    except OSError:
+        return False
+    return True
+
+
+def _export(source: Source, model: Gathered, scratch: Path, folder: Path, report: Report) -> Gathered:
+    export.require_extra()
+    report("Exporting to INT8 ONNX; this can take a few minutes")
+    # The exporter sees only verified data files, never the source itself.
+    _transfer(source, [file for file in model.files if file.path in model.needed], scratch / "in")
+    (scratch / "out").mkdir()
+    export.export_int8(scratch / "in", scratch / "out")
+    layout, data = read_graph(model.layout, scratch / "out" / model.layout.variant.model_path, source)
+    made = sorted({*role_paths(layout.variant), *data})
+    licences = [file for file in model.files if file.path not in model.needed]
+    folder.mkdir()
+    for path in made:
+        (scratch / "out" / path).replace(folder / path)
+    _transfer(source, licences, folder)
+    inputs = [model.compared[path] for path in model.needed]
+    sources = sorted({f"{name}, before export" for names in inputs for name in names}) if all(inputs) else []
+    return replace(
+        model,
+        layout=layout,
+        files=(*(file_entry(folder, path) for path in made), *licences),
+        needed=tuple(made),
+        compared=dict.fromkeys(made, tuple(sources)) | {f.path: model.compared[f.path] for f in licences},
+    )
+
+
+def _settle(folder: Path, place: Place) -> None:
+    """Set permissions, and flush: a rename can reach the disk before the data does."""
+    for path in (folder, *folder.rglob("*")):
+        if path.is_file():
+            with path.open("r+b") as file:
+                os.fsync(file.fileno())
+        restrict(path, place)
+
+
+def restrict(path: Path, place: Place) -> None:
+    path.chmod(path.stat().st_mode & (place.folder_mode if path.is_dir() else place.file_mode))
