@@ -1,0 +1,34 @@
+"""The checks that a rule can name.
+
+A check is given the text, the start and end of a match, and the rule's `using`. It returns where the value
+lies, which may be more or less than the match, or None to refuse it.
+"""
+
+from collections.abc import Callable
+
+from pii_worker.rules import assignments, network, numbers, phones, secrets
+from pii_worker.rules.edges import Place
+
+CHECKS: dict[str, Callable[..., Place | None]] = {
+    "email": network.email,
+    "ipv4": network.ipv4,
+    "ipv6": network.ipv6,
+    "international_phone": phones.international,
+    "national_phone": phones.national,
+    "paired_phone": phones.paired,
+    "chinese_mobile": phones.chinese_mobile,
+    "labelled_phone": phones.labelled,
+    "card": numbers.card,
+    "iban": numbers.iban,
+    "chinese_id": numbers.chinese_id,
+    "stdnum": numbers.stdnum,
+    "labelled_number": numbers.labelled,
+    "vendor_key": secrets.vendor_key,
+    "private_key": secrets.private_key,
+    "basic_credentials": secrets.basic_credentials,
+    "uri_password": secrets.uri_password,
+    "literal": secrets.literal,
+    "assigned": assignments.assigned,
+    "argument": assignments.argument,
+    "introduced": assignments.introduced,
+}

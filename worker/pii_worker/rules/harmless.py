@@ -1,0 +1,68 @@
+"""Which of a model's spans are plainly not values. A wrong yes is a leak, so any doubt is a no."""
+
+import re
+
+from pii_manifests import KINDS
+from pii_worker.rules.network import is_nobodys_address
+from pii_worker.rules.placeholders import REDACTION, is_placeholder
+from pii_worker.spans import Span
+
+_REACH = 100
+_TRIMMED = " \t\r\n\"'`,;"
+_ENCLOSED = re.compile(r"\$?\{\{[^{}\n]*\}\}|[$#]\{[^{}\n]*\}|<[^<>\n]*>|\[[^\[\]\n]*\]")
+_WORD = re.compile(r"[\w$%.-]+", re.ASCII)
+_ADDRESS = re.compile(r"[0-9A-Fa-f:.]+")
+# Anything that may be an address, or part of one, however it is disguised: 203[.]0[.]113, ip-203-0-113-9.
+_ADDRESS_LIKE = re.compile(
+    r"\d(?:\D{1,5}\d{1,3}){3}|::|(?:[0-9a-f]{1,4}[:-]){3}|\d{8}|0x[0-9a-f]{8}", re.IGNORECASE
+)
+_WITH_PORT = re.compile(r"([\d.]+):\d+|\[([^\]]+)\](?::\d+)?")
+_LOCAL_URL = re.compile(r"(?:https?://)?(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\])(?::\d{1,5})?/?")
+_UNIT = re.compile(r"<(?:REDACTED|[A-Z][A-Z0-9_]*_(?:\d{1,6}|[0-9a-f]{16}))>")
+_LABELS = frozenset(f"<{kind.upper()}>" for kind in KINDS)
+# These are placeholders for a password, but somebody's name.
+_NAMES = frozenset({"nil", "null", "true", "none", "hidden"})
+
+
+def is_harmless(text: str, span: Span) -> bool:
+    """Whether `span` is a placeholder, a reference or a piece of one, or an address that is nobody's."""
+    value = text[span.start : span.end].strip(_TRIMMED)
+    if span.label == "private_person" and value.lower().split(" ")[0] in _NAMES and value.istitle():
+        return False
+    if _stands_in(value) or ("<" in value and _only_redactions(value)):
+        return True
+    if any(_stands_in(whole) for whole in _surroundings(text, span, _ENCLOSED, _WORD)):
+        return True
+    if span.label == "ip_address":
+        return _is_no_address(text, span, value)
+    return span.label == "url" and _LOCAL_URL.fullmatch(value) is not None
+
+
+def _stands_in(value: str) -> bool:
+    return value in _LABELS or _UNIT.fullmatch(value) is not None or is_placeholder(value)
+
+
+def _only_redactions(value: str) -> bool:
+    rest = REDACTION.sub(lambda found: "" if _stands_in(found[0]) else found[0], value)
+    return rest != value and not any(character.isalnum() for character in rest)
+
+
+def _surroundings(text: str, span: Span, *patterns: re.Pattern[str]) -> list[str]:
+    """The matches of `patterns` that hold all of `span`."""
+    low, high = max(0, span.start - _REACH), span.end + _REACH
+    return [
+        found[0]
+        for pattern in patterns
+        for found in pattern.finditer(text, low, high)
+        if found.start() <= span.start and span.end <= found.end()
+    ]
+
+
+def _is_no_address(text: str, span: Span, value: str) -> bool:
+    whole = next(iter(_surroundings(text, span, _ADDRESS)), value).rstrip(".")
+    with_port = _WITH_PORT.fullmatch(whole)
+    if is_nobodys_address(with_port[1] or with_port[2] if with_port else whole):
+        return True
+    if not any(character.isdigit() for character in whole):
+        return whole.count(":") < 3
+    return not _ADDRESS_LIKE.search(text, max(0, span.start - 20), span.end + 20)

@@ -1,0 +1,119 @@
+"""Checks for email and IP addresses."""
+
+import ipaddress
+import re
+from functools import cache
+
+from pii_worker.rules import clues
+from pii_worker.rules.edges import Place
+from pii_worker.rules.table import read_data
+
+_LOCAL_START = re.compile(r"(?:.*\.\.|[a-zA-Z]{1,2}'(?=\w{2})(?<![oOdD]')(?<![lL]'))?[.'%+-]*")
+_URL_USER = re.compile(r"://(?:[^\s/\"'<>,;?]*|[\w.-]*:(?!\d+[/?])[^\s\"'@]*)$")
+_URL_ESCAPES = re.compile(r".*%(?:20|22|2C|2F|3A|3C|3D)", re.IGNORECASE)
+_CODE_OBJECTS = frozenset({"self", "this", "np", "torch", "tf", "jnp", "cls"})
+_NOT_MAILBOXES = re.compile(r"git@.*|.*@(?:openssh\.com|libssh\.org|\d(?:\.\d)?x\.\w+)")
+_DOTTED_BEFORE = re.compile(r"(?<=\d\.)|(?<=[=~<>]=)(?<!\w=)|(?<=\W[\^~§])|(?<=§ )")
+_DOTTED_AFTER = re.compile(
+    r"\.\d|[-+~.](?:dev|rc|alpha|beta|post|dfsg|deb|final|release|snapshot|jar|tar|zip|whl)", re.I
+)
+_PORT_AFTER = re.compile(r"\.\d{1,5}(?::| >)")
+_PACKAGE_BEFORE = re.compile(r"(?:(?<![\w/.:])[A-Z][A-Za-z]+/|[a-z]-|\d:)$")
+_PACKAGE_AFTER = re.compile(r"-\d{1,2}(?![\d.])|-\d+\.\d+(?![\d.])")
+_FAMILIAR = frozenset({"1.1.1.1", "1.0.0.1", "1.2.3.4", "8.8.8.8", "8.8.4.4", "9.9.9.9", "5.6.7.8"})
+_ALLOCATED_V6 = re.compile(r"(?:[23][0-9a-f]{3}|f[cd][0-9a-f]{2}|fe80|64):|::ffff:", re.IGNORECASE)
+
+
+def email(text: str, start: int, end: int) -> Place | None:
+    at = text.index("@", start, end) if "@" in text[start:end] else text.index("%40", start, end)
+    if "%" in text[start:at] and (escapes := _URL_ESCAPES.match(text, start, at)):
+        start = escapes.end()
+    if junk := _LOCAL_START.match(text, start, at):
+        start = junk.end()
+    if start == at or _URL_USER.search(text, max(0, start - 100), start):
+        return None
+    common, never = _endings()
+    labels = text[at + (1 if text[at] == "@" else 3) : end].split(".")
+    # A sentence may follow with no space: "...@example.org.Thanks".
+    if len(labels) > 2 and labels[-1].istitle() and labels[-2] in common:
+        end -= len(labels.pop()) + 1
+    ending = labels[-1]
+    if labels[0] in _CODE_OBJECTS or _NOT_MAILBOXES.fullmatch(text, start, end):
+        return None
+    if ending.lower() in common:
+        return start, end
+    if ending.lower() in never or text[end : end + 1] in ("(", "[", "_") or text[end : end + 1].isdigit():
+        return None
+    return (start, end) if ending.islower() or text[start:end].isupper() else None
+
+
+@cache
+def _endings() -> tuple[frozenset[str], frozenset[str]]:
+    words = read_data("words")
+    return frozenset(words["domain_endings"].split()), frozenset(words["file_endings"].split())
+
+
+def ipv4(text: str, start: int, end: int) -> Place | None:
+    value = text[start:end]
+    octets = [int(octet) for octet in value.split(".")]
+    if max(octets) > 255 or octets[0] in (0, 127) or octets[0] >= 224 or _DOTTED_BEFORE.match(text, start):
+        return None
+    if _DOTTED_AFTER.match(text, end) and not _PORT_AFTER.match(text, end):
+        return None
+    if octets[3] == 0 and text[end : end + 1] == "/":
+        return None
+    # Versions and section numbers are small or end in zeros. Other addresses need no more thought.
+    small = octets[0] < 10 and octets[1] < 30 and octets[2] < 100
+    if min(octets[:2]) > 30 and octets[3] or value.startswith(("192.", "172.", "203.0.", "198.")):
+        return start, end
+    clue = clues.nearest(text, start)
+    if clue.label == "address":
+        return start, end
+    if clue.label == "version" or _PACKAGE_AFTER.match(text, end):
+        return None
+    if _PACKAGE_BEFORE.search(text, max(0, start - 24), start) or octets[1:] == [0, 0, 0]:
+        return None
+    if small and clue.topic != "address" and (clue.topic == "version" or value not in _FAMILIAR):
+        return (start, end) if re.match(r":\d\d|/32| port ", text[end : end + 6]) else None
+    return start, end
+
+
+def ipv6(text: str, start: int, end: int) -> Place | None:
+    if text[start] == ":" and text[start - 1 : start].isalnum() and text[start - 1].isascii():
+        return None
+    if end - start > 80:
+        return None
+    value = text[start:end]
+    # The colons of "IPv6:", "source:" and a port or message after the address are not part of it.
+    head = value.partition(":")[2]
+    for candidate in (value, value.removesuffix(":"), value.rpartition(":")[0], head):
+        groups = [group for group in candidate.split(":") if group]
+        if ("::" in candidate or len(groups) in (7, 8)) and _is_someones_ipv6(candidate, groups):
+            start += value.index(candidate)
+            sliced = text[start - 1 : start] == "[" and len(groups) < 3 and "".join(groups).isdigit()
+            return None if sliced else (start, start + len(candidate))
+        if len(groups) > 9:
+            break
+    return None
+
+
+def _is_someones_ipv6(value: str, groups: list[str]) -> bool:
+    if len(groups) < 2 or max(map(len, groups)) < 3:
+        return False
+    if len(groups) < 5 and (not _ALLOCATED_V6.match(value) or value.endswith("::")):
+        return False
+    try:
+        ipaddress.IPv6Address(value)
+    except ValueError:
+        return False
+    return not is_nobodys_address(value)
+
+
+def is_nobodys_address(value: str) -> bool:
+    """Whether `value` is a loopback or bind address, or a netmask."""
+    try:
+        address = ipaddress.ip_address(value)
+    except ValueError:
+        return False
+    address = getattr(address, "ipv4_mapped", None) or address
+    return address.is_loopback or address.is_unspecified or value.startswith("255.")

@@ -1,0 +1,112 @@
+"""Running the rules over a text in linear time.
+
+One RE2 set per file tells which rules match anywhere, and only those are compiled and searched for. RE2 reads
+the text's UTF-8, encoded once. Checks read the `str`, and only a bounded stretch of it unless they accept.
+"""
+
+from collections.abc import Collection, Sequence
+from functools import cache
+from typing import Any
+
+import re2
+
+from pii_worker.rules import clues, edges
+from pii_worker.rules.checks import CHECKS
+from pii_worker.rules.table import FILES, Rule, load_rules
+from pii_worker.spans import Span
+
+
+def find(text: str, kinds: Collection[str] | None = None) -> list[Span]:
+    """Every value in `text` that a rule accepts, in order. Spans may overlap, but none lies inside another.
+
+    With `kinds`, only the rules for those run.
+    """
+    data = text.encode("utf-8", "replace")
+    spans: list[Span] = []
+    for file, file_kinds in FILES.items():
+        if kinds is None or not file_kinds.isdisjoint(kinds):
+            for rule in _matching_rules(file, data):
+                if kinds is None or rule.kind in kinds:
+                    spans += apply_rule(rule, text, data)
+    return _outermost(spans) if len(spans) > 1 else spans
+
+
+def apply_rule(rule: Rule, text: str, data: bytes) -> list[Span]:
+    """What one rule accepts in `text`, of which `data` is the UTF-8."""
+    check = CHECKS[rule.check]
+    found: list[tuple[int, int]] = []
+    pattern = _compile(rule.pattern)
+    is_ascii = len(data) == len(text)
+    position = known_bytes = known_characters = covered = 0
+    while match := pattern.search(data, position):
+        first, position = start, end = match.span(match.lastindex or 0)
+        if not is_ascii:
+            start = known_characters = known_characters + len(data[known_bytes:first].decode())
+            end = start + len(data[first:position].decode())
+            known_bytes = first
+        if (
+            start >= covered
+            and _fits(rule, text, start, end)
+            and (at := check(text, start, end, *rule.using))
+        ):
+            found.append(at)
+            covered = at[1]
+            if rule.number:
+                position -= len(text[covered:end].encode())
+        elif rule.number:
+            # A number may begin at a later group of the refused match.
+            position = edges.next_group(data, first, position)
+    if rule.number:
+        found = edges.outside_tables(text, found)
+    return [Span(start, end, rule.kind, rule.score) for start, end in found]
+
+
+def _fits(rule: Rule, text: str, start: int, end: int) -> bool:
+    if rule.number and not edges.stands_alone(text, start, end):
+        return False
+    if not (rule.after or rule.near or rule.unless):
+        return True
+    clue = clues.nearest(text, start)
+    if rule.after or rule.near:
+        return clue.topic in rule.near or clue.label in rule.after
+    return clue.label not in rule.unless
+
+
+def _outermost(spans: list[Span]) -> list[Span]:
+    """Of spans over the same stretch, the one with the best score stays."""
+    kept: list[Span] = []
+    for span in sorted(spans, key=lambda span: (span.start, -span.end, -span.score)):
+        if not kept or span.end > kept[-1].end:
+            kept.append(span)
+    return kept
+
+
+def _matching_rules(file: str, data: bytes) -> Sequence[Rule]:
+    rules, prefilter = _load(file)
+    indices = prefilter.Match(data)
+    if not indices:
+        # The set's last pattern matches every text, so RE2 gave up. Trying every rule misses nothing.
+        return rules
+    return [rules[index] for index in sorted(indices)[:-1]] if len(indices) > 1 else ()
+
+
+@cache
+def _load(file: str) -> tuple[tuple[Rule, ...], Any]:
+    rules = load_rules(file)
+    prefilter = re2.Set.SearchSet(_options())
+    for rule in rules:
+        prefilter.Add(rule.pattern)
+    prefilter.Add(r"\z")
+    prefilter.Compile()
+    return rules, prefilter
+
+
+@cache
+def _compile(pattern: str) -> Any:
+    return re2.compile(pattern.encode(), _options())
+
+
+def _options() -> Any:
+    options = re2.Options()
+    options.log_errors = False
+    return options

@@ -1,0 +1,69 @@
+"""Checks for secrets whose pattern finds the value itself."""
+
+import binascii
+import re
+
+from pii_worker.rules import shapes
+from pii_worker.rules.edges import Place
+
+_GLUED = re.compile(r"(?<=[A-Za-z0-9])(?<!\\[nrt])(?<!%[0-9A-F]{2})")
+_FILLER = re.compile(r"(?i:x{6}|your|_here|-here|placeholder|redacted)|0{16}")
+_BREAK = r"(?:\s|\\+[nr]|[\"',+>#*]|//|\\\s)"
+# Lines of base64, as they stand or quoted in source code, with PEM or PGP headers above them.
+_KEY_HEADERS = re.compile(
+    rf"(?:{_BREAK}{{1,80}}(?:Proc-Type|DEK-Info|Version|Comment|Charset): [^\n\\]{{1,100}}){{0,4}}"
+)
+_KEY_LINE = re.compile(rf"{_BREAK}{{0,80}}?((?:[A-Za-z0-9+/=]|\\/){{16,}}+)")
+_KEY_END = re.compile(rf"(?:[^-]{{0,120}})-{{4,5}} ?END [A-Z0-9 ]{{0,40}}PRIVATE KEY(?: BLOCK)? ?-{{4,5}}")
+_CUT_LINE = re.compile(r"(?:\r?\n|\\n)[ \t]{0,40}([A-Za-z0-9+/=]{1,15})(?=\.\.\.|…|[\"']|\s*\Z|\r?\n)")
+
+
+def vendor_key(text: str, start: int, end: int, strictness: str = "") -> Place | None:
+    """With `strictness` "random", the prefix is an everyday one, and the rest must not be words."""
+    value = text[start : min(end, start + shapes.JUDGED)]
+    if _GLUED.match(text, start) or len(set(value[len(value) // 2 :])) < 3:
+        return None
+    if _FILLER.search(value) and (shapes.is_wordy(value) or "xxxxxx" in value.lower()):
+        return None
+    if strictness == "random" and shapes.is_wordy(value):
+        return None
+    return start, end
+
+
+def private_key(text: str, start: int, end: int) -> Place | None:
+    """The match is the BEGIN line. The block runs to its END line, or as far as its body goes."""
+    headers = _KEY_HEADERS.match(text, end)
+    position = body = headers.end() if headers else end
+    while line := _KEY_LINE.match(text, position):
+        if position > body and line[1].isalpha() and shapes.is_wordy(line[1][: shapes.JUDGED]):
+            break
+        position = line.end()
+    if position == body or len(set(text[body:position])) < 8:
+        return None
+    if closing := _KEY_END.match(text, position):
+        return start, closing.end()
+    cut = _CUT_LINE.match(text, position)
+    return start, cut.end() if cut and not (cut[1].isalpha() and shapes.is_wordy(cut[1])) else position
+
+
+def basic_credentials(text: str, start: int, end: int) -> Place | None:
+    """Base64 of `user:password`."""
+    try:
+        decoded = binascii.a2b_base64(text[start:end] + "==").decode()
+    except ValueError:
+        return None
+    return (start, end) if ":" in decoded and decoded.isprintable() else None
+
+
+def uri_password(text: str, start: int, end: int) -> Place | None:
+    value = text[start:end]
+    port_and_path = value.partition("/")[0].isdigit() and "/" in value
+    short = (
+        len(value) == 3 and value.isalnum() and value not in ("pwd", "bar") and not shapes.is_stand_in(value)
+    )
+    return (start, end) if not port_and_path and (short or shapes.is_password(value)) else None
+
+
+def literal(text: str, start: int, end: int, grade: str) -> Place | None:
+    """The match is the value."""
+    return (start, end) if shapes.passes(text[start:end], grade) else None

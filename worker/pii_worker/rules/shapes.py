@@ -1,0 +1,142 @@
+"""Telling a secret from a word, a name or a template by how it is spelt."""
+
+import re
+from functools import cache
+
+from pii_worker.rules.placeholders import REDACTION, is_placeholder
+from pii_worker.rules.table import read_data
+
+# Longer values are judged by their beginning, which keeps the cost of a refusal bounded.
+JUDGED = 160
+
+_PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_UNSPEAKABLE = re.compile(r"[^aeiouy]{6}|^[^aeiouy]{5}|q[^ul]|[jvxz][jkqvxz]")
+_VOWEL = re.compile(r"[aeiouy]")
+_NAME = re.compile(r"[A-Za-z_@:.$/-][\w.:/-]*", re.ASCII)
+_TEMPLATE = re.compile(
+    r"""
+      \$\{[\w.]+[}:] | \$\([\w ] | \{\{[ .]*\w | \{[%#][ ] | <%= | [#]\{\w | \{[A-Za-z_.\[\]]*(?:![rs])?\} | %\(\w+\)[sdr]
+    | ^%[-\d.]*[sdrvqx]\b | %s$ | ^<[^<>]*>$ | ^\[[\w -]*\]$ | \*\*\* | \.\.\.|… | [xX]{5}
+    | ^(?:ENC[\[(]|vault:|arn:aws|op://|!(?:Ref|Sub|GetAtt|vault|secret)\b)
+    """,
+    re.VERBOSE,
+)
+_PATH = re.compile(
+    r"(?:[a-z]+://|[~.]{0,2}/[\w.-]+/|\.{1,2}/|[A-Z]:\\)|.*\.(?:pem|key|json|txt|ya?ml|crt|p12|env|py|js)$"
+)
+_DIGEST = re.compile(r"(?:sha\d*|md5)[:-]|[0-9a-f]{8}-[0-9a-f]{4}-|[0-9a-f]+$", re.IGNORECASE)
+_VARIABLE = re.compile(r"[$%@](?:[a-z]+:)?([A-Za-z_]{2,}\d?)%?(?:$|[/.\[:{-])|\$\d$")
+
+
+@cache
+def words(name: str) -> frozenset[str]:
+    """One of the lists in `words.toml`."""
+    return _word_lists()[name]
+
+
+@cache
+def _word_lists() -> dict[str, frozenset[str]]:
+    return {name: frozenset(listed.split()) for name, listed in read_data("words").items()}
+
+
+def pieces(value: str) -> list[str]:
+    """The words and numbers of a camelCase or snake_case name, in lower case."""
+    return [piece.lower() for piece in _PIECE.findall(value)]
+
+
+def is_wordy(value: str) -> bool:
+    """Whether `value` reads as words, with perhaps a number: `fetchOpenSprints`, `x-api-key2`."""
+    parts = pieces(value)
+    total = sum(map(len, parts))
+    short = words("short")
+    spoken = sum(
+        len(part)
+        for part in parts
+        if part in short or (2 < len(part) < 24 and _VOWEL.search(part) and not _UNSPEAKABLE.search(part))
+    )
+    return spoken >= 0.7 * total and total >= 2.9 * sum(part not in short for part in parts)
+
+
+def is_name(value: str) -> bool:
+    """Whether `value` could be the name of a variable, a header or a setting."""
+    return _NAME.fullmatch(value) is not None and is_wordy(value)
+
+
+def is_stand_in(value: str) -> bool:
+    """Whether `value` is, or is built from, a placeholder or a reference."""
+    if _TEMPLATE.search(value) or REDACTION.search(value) or is_placeholder(value) or len(set(value)) < 2:
+        return True
+    if (variable := _VARIABLE.match(value)) and (not variable[1] or is_wordy(variable[1])):
+        return True
+    parts = pieces(value)
+    return "".join(parts) in words("stand_ins") or (
+        not words("stand_ins").isdisjoint(parts) and is_wordy(value)
+    )
+
+
+def is_password(value: str) -> bool:
+    """Whether a literal that is given as a password is one, and not a label, a setting or a stand-in."""
+    value = value[:JUDGED]
+    if len(value) < 4 or value.lower() in words("settings") or _PATH.match(value) or is_stand_in(value):
+        return False
+    if not any(character.isascii() and character.isalnum() for character in value):
+        return False
+    parts = pieces(value)
+    if " " in value:
+        return _is_passphrase(value, parts)
+    if any(character.isdigit() for character in value):
+        return True
+    if not value.isascii() and value.isalpha():
+        return False
+    label = value.rstrip(":?")
+    return not (is_name(label) and (_names_a_secret(parts) or (label.isupper() and "_" in label)))
+
+
+def _names_a_secret(parts: list[str]) -> bool:
+    """`db_password` and `password.reset` name a secret, but `my-super-secret-key` is one."""
+    return not words("secret").isdisjoint(parts) and words("boasts").isdisjoint(parts)
+
+
+def _is_passphrase(value: str, parts: list[str]) -> bool:
+    if (
+        value != value.strip()
+        or not value.isascii()
+        or value.endswith((":", ".", "?"))
+        or re.search(r"[(=,+] | \(", value)
+    ):
+        return False
+    if not words("prose").isdisjoint(parts) or not words("secret").isdisjoint(parts):
+        return False
+    return (value.islower() and len(parts) >= 3) or any(character.isdigit() for character in value)
+
+
+def is_key(value: str) -> bool:
+    """Whether a literal that is given as a key or a secret is one."""
+    return len(value) >= 6 and " " not in value and value.isascii() and is_password(value)
+
+
+def is_random(value: str, shortest: int = 12) -> bool:
+    """Whether `value` looks machine-made, as it must where its name proves little."""
+    value = value[:JUDGED]
+    if len(value) < shortest or len(set(value)) < 6 or value.isdigit() or is_wordy(value):
+        return False
+    return is_key(value) and sum(character.isalnum() for character in value) >= 0.7 * len(value)
+
+
+def passes(value: str, grade: str) -> bool:
+    """Whether `value` is good enough for a place that asks for `grade`."""
+    match grade:
+        case "password":
+            return is_password(value)
+        case "key":
+            return is_key(value)
+        case "pin":
+            return value.isdigit() and 4 <= len(value) <= 8
+        case "mixed":
+            return not value.isdigit() and any(map(str.isdigit, value)) and is_key(value)
+        case "undigested":
+            return is_random(value, 20) and not _DIGEST.match(value)
+        case "block":
+            return len(set(value[:JUDGED])) >= 12
+        case _:
+            return is_random(value)

@@ -1,0 +1,61 @@
+"""Reading the rules from `data/`."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+# Each file of rules, and the kinds that its rules report.
+FILES = {
+    "network": frozenset({"email", "ip_address"}),
+    "phones": frozenset({"phone"}),
+    "numbers": frozenset({"payment_card", "account"}),
+    "secrets": frozenset({"common_secret"}),
+    "vendors": frozenset({"common_secret"}),
+}
+KINDS_FOUND = frozenset[str]().union(*FILES.values())
+
+_PART = re.compile(r"<<(\w+)>>")
+
+
+class Rule(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """One table of a rule file. The first group of `pattern` that takes part is the value, else all of it."""
+
+    name: str
+    kind: str
+    pattern: str
+    check: str
+    """A key of `checks.CHECKS`."""
+    using: tuple[str, ...] = ()
+    """Further arguments of the check."""
+    after: tuple[str, ...] = ()
+    """The value must directly follow a clue of one of these topics."""
+    near: tuple[str, ...] = ()
+    """The nearest clue must be of one of these topics, though other words may come between."""
+    unless: tuple[str, ...] = ()
+    """The value must not directly follow a clue of one of these topics."""
+    number: bool = False
+    """The value must not be a piece of a longer number or name. The pattern's length must be bounded."""
+    score: float = 0.95
+    match: tuple[str, ...]
+    reject: tuple[str, ...]
+
+
+def read_data(name: str) -> dict[str, Any]:
+    return tomllib.loads((Path(__file__).parent / "data" / f"{name}.toml").read_text(encoding="utf-8"))
+
+
+def load_rules(file: str) -> tuple[Rule, ...]:
+    """The rules of one file, with its `defaults` applied and each `<<part>>` written out."""
+    tables = read_data(file)
+    defaults, parts = tables.pop("defaults", {}), tables.pop("parts", {})
+
+    def expand(pattern: str) -> str:
+        return _PART.sub(lambda part: f"(?:{expand(parts[part[1]])})", pattern.replace("\n", ""))
+
+    return tuple(
+        msgspec.convert({**defaults, **table, "name": name, "pattern": expand(table["pattern"])}, Rule)
+        for name, table in tables.items()
+    )
