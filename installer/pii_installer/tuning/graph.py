@@ -1,0 +1,197 @@
+"""An ONNX graph that is edited by giving a tensor a new producer.
+
+Whatever no output needs any more is dropped on saving. Weights stay on disk until they are asked for, and
+new ones go to disk at once, so a rewrite holds one matrix at a time.
+"""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+from onnx import NodeProto, TensorProto, helper, numpy_helper
+
+Array = NDArray[Any]
+Floats = NDArray[np.float32]
+
+MICROSOFT = "com.microsoft"
+# ONNX Runtime's shape inference cannot read external tensors, so small ones stay in the graph.
+_INLINE_BYTES = 1024
+_PAGE = 4096
+_CHUNK = 1 << 24
+
+
+def attribute(node: NodeProto, name: str, default: Any = None) -> Any:
+    return next((helper.get_attribute_value(item) for item in node.attribute if item.name == name), default)
+
+
+class Graph:
+    def __init__(self, model: onnx.ModelProto, folder: Path, data: BinaryIO | None = None) -> None:
+        """`folder` holds the model's external data. An edited graph needs `data`, a new file for its own."""
+        self._model = model
+        self._folder = folder
+        self._data = data
+        self._written: set[str] = set()
+        self._emitted: dict[bytes, list[str]] = {}
+        self._serial = 0
+        self.opset: int = next(item.version for item in model.opset_import if item.domain in ("", "ai.onnx"))
+        self.constants = {tensor.name: tensor for tensor in model.graph.initializer}
+        self.inputs = [item.name for item in model.graph.input if item.name not in self.constants]
+        self._producers: dict[str, NodeProto] = {}
+        for node in model.graph.node:
+            if node.op_type == "Constant" and node.attribute[0].name == "value":
+                self.constants[node.output[0]] = node.attribute[0].t
+            else:
+                self._producers.update(dict.fromkeys(filter(None, node.output), node))
+
+    def nodes(self, *op_types: str) -> list[NodeProto]:
+        """The nodes that the outputs need, each after those that it reads from."""
+        ordered: dict[int, NodeProto] = {}
+        stack = [(item.name, False) for item in reversed(self._model.graph.output)]
+        while stack:
+            name, ready = stack.pop()
+            node = self._producers.get(name)
+            if node is None or id(node) in ordered:
+                continue
+            if ready:
+                ordered[id(node)] = node
+            else:
+                stack += [(name, True), *((source, False) for source in reversed(node.input))]
+        return [node for node in ordered.values() if not op_types or node.op_type in op_types]
+
+    def source(self, name: str) -> str:
+        """The tensor behind the copies and casts to float that exporters leave about."""
+        while (node := self._producers.get(name)) is not None and (
+            node.op_type == "Identity"
+            or (node.op_type == "Cast" and attribute(node, "to") == TensorProto.FLOAT)
+        ):
+            name = node.input[0]
+        return name
+
+    def producer(self, name: str, *op_types: str) -> NodeProto | None:
+        node = self._producers.get(self.source(name))
+        return node if node is not None and node.op_type in op_types else None
+
+    def operands(self, name: str, op_type: str) -> Iterator[tuple[str, str]]:
+        """The inputs of the commutative operator that made `name`, in both orders."""
+        if (node := self.producer(name, op_type)) is not None:
+            yield node.input[0], node.input[1]
+            yield node.input[1], node.input[0]
+
+    def constant(self, name: str) -> TensorProto | None:
+        return self.constants.get(self.source(name))
+
+    def read(self, name: str) -> Array:
+        tensor = self.constants[self.source(name)]
+        if tensor.data_location == TensorProto.EXTERNAL:
+            raw = b"".join(self._chunks(tensor))
+            tensor = TensorProto(dims=tensor.dims, data_type=tensor.data_type, raw_data=raw)
+        return numpy_helper.to_array(tensor)
+
+    def emit(self, op_type: str, *inputs: str | Array, domain: str = "", **attributes: Any) -> str:
+        """Add a node, and name its output."""
+        return self.emit_many(op_type, inputs, 1, domain, **attributes)[0]
+
+    def emit_many(
+        self, op_type: str, inputs: Sequence[str | Array], count: int, domain: str = "", **attributes: Any
+    ) -> list[str]:
+        names = [item if isinstance(item, str) else self._add_constant(item) for item in inputs]
+        node = helper.make_node(op_type, names, [], domain=domain, **attributes)
+        key = node.SerializeToString()
+        if key not in self._emitted:
+            node.name = self._new_name(op_type)
+            node.output.extend(f"{node.name}_{index}" for index in range(count))
+            self._producers.update(dict.fromkeys(node.output, node))
+            self._emitted[key] = list(node.output)
+        return self._emitted[key]
+
+    def redirect(self, old: str, new: str) -> None:
+        """Make everything that reads `old` read `new`."""
+        self._producers[old] = helper.make_node("Identity", [new], [old], self._new_name("Identity"))
+
+    def save(self, path: Path) -> None:
+        nodes = self.nodes()
+        needed = {name for node in nodes for name in node.input}
+        source = self._model.graph
+        graph = helper.make_graph(
+            nodes,
+            source.name,
+            [item for item in source.input if item.name in self.inputs],
+            source.output,
+            [self._carry(name) for name in self.constants if name in needed],
+            # Known shapes let ONNX Runtime apply its own fusions.
+            value_info=[item for item in source.value_info if item.name in needed],
+        )
+        for node in graph.node:
+            node.ClearField("metadata_props")
+            node.ClearField("doc_string")
+        opsets = {MICROSOFT: 1} | {item.domain: item.version for item in self._model.opset_import}
+        model = helper.make_model(
+            graph,
+            ir_version=self._model.ir_version,
+            opset_imports=[helper.make_opsetid(domain, version) for domain, version in opsets.items()],
+        )
+        path.write_bytes(model.SerializeToString())
+
+    def _new_name(self, hint: str) -> str:
+        while True:
+            self._serial += 1
+            name = f"tuned_{self._serial}_{hint}"
+            if name not in self.constants and f"{name}_0" not in self._producers:
+                return name
+
+    def _add_constant(self, value: Array) -> str:
+        tensor = numpy_helper.from_array(value)
+        if value.nbytes <= _INLINE_BYTES:
+            key = tensor.SerializeToString()
+            if key not in self._emitted:
+                self._emitted[key] = [self._new_name("constant")]
+                self.constants[self._emitted[key][0]] = tensor
+            return self._emitted[key][0]
+        name = self._new_name("weight")
+        self.constants[name] = self._write(tensor)
+        self._written.add(name)
+        return name
+
+    def _carry(self, name: str) -> TensorProto:
+        tensor = self.constants[name]
+        large = tensor.data_location == TensorProto.EXTERNAL or len(tensor.raw_data) > _INLINE_BYTES
+        result = TensorProto()
+        result.CopyFrom(self._write(tensor) if large and name not in self._written else tensor)
+        result.name = name
+        return result
+
+    def _write(self, tensor: TensorProto) -> TensorProto:
+        assert self._data is not None
+        self._data.write(bytes(-self._data.tell() % _PAGE))
+        offset = self._data.tell()
+        self._data.writelines(self._chunks(tensor))
+        length = self._data.tell() - offset
+        result = TensorProto(dims=tensor.dims, data_type=tensor.data_type, data_location=TensorProto.EXTERNAL)
+        place = {"location": Path(self._data.name).name, "offset": offset, "length": length}
+        for key, value in place.items():
+            result.external_data.add(key=key, value=str(value))
+        return result
+
+    def _chunks(self, tensor: TensorProto) -> Iterator[bytes]:
+        if tensor.data_location != TensorProto.EXTERNAL:
+            yield tensor.raw_data
+            return
+        place = {entry.key: entry.value for entry in tensor.external_data}
+        path = self._folder / place["location"]
+        start = int(place.get("offset", 0))
+        length = int(place.get("length", path.stat().st_size - start))
+        with path.open("rb") as file:
+            file.seek(start)
+            for done in range(0, length, _CHUNK):
+                yield file.read(min(_CHUNK, length - done))
+
+
+def integers(*values: int) -> Array:
+    return np.array(values, np.int64)
+
+
+def scalar(value: float) -> Array:
+    return np.array(value, np.float32)

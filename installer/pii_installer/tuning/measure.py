@@ -1,0 +1,134 @@
+"""Run a graph on the probes, through the same code that the worker uses."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pii_installer.tuning.graph import Array
+from pii_installer.tuning.probes import PROBES, SAMPLE
+from pii_manifests import PiiError
+from pii_manifests.cpu import allowed_cores
+from pii_manifests.documents import read_json
+from pii_manifests.labels import suggest_kind
+from pii_manifests.manifest import RuntimeManifest
+from pii_worker.cache import Cache
+from pii_worker.model.adapters import load_adapter
+from pii_worker.model.decoding import decode
+from pii_worker.model.graph import Graph, Output
+from pii_worker.model.inference import Inference
+from pii_worker.model.repair import repair
+from pii_worker.model.session import open_session
+from pii_worker.model.tokens import Ints, Tokenizer, Tokens
+from pii_worker.spans import Span
+from pii_worker.watch import Watch
+
+_MAX_CONFIG_BYTES = 2 * 1024 * 1024
+_MAX_THREADS = 4
+_LONGEST_PROBE = 1024
+_SAMPLE_TOKENS = 256
+_BATCH_TOKENS = 24
+# Float noise, and no more: an 8-bit graph that rounds one value otherwise is off by a hundred times this.
+_SAME_LOGITS = 1e-4
+_RUNS = 3
+_ENOUGH_SECONDS = 2.0
+
+
+class Reading(NamedTuple):
+    spans: list[Span]
+    output: Output
+
+
+@dataclass(frozen=True)
+class Measurement:
+    readings: list[Reading]
+    seconds: float
+    """CPU time, which other programs disturb far less than they do the clock."""
+    batching: bool
+
+
+class Bench:
+    """One model's tokenizer and decoder, on which any graph of that model can be tried."""
+
+    def __init__(self, manifest: RuntimeManifest, texts: Sequence[str] = PROBES) -> None:
+        folder = Path(manifest.model_dir)
+        config = read_json(folder / manifest.config_path, _MAX_CONFIG_BYTES)
+        calibration = read_json(folder / manifest.calibration_path) if manifest.calibration_path else None
+        self._manifest = manifest
+        self._adapter = load_adapter(manifest.adapter, manifest.tag_scheme, config, calibration)
+        self._tokenizer = Tokenizer(folder / manifest.tokenizer_path)
+        self._capacity = manifest.window - len(self._tokenizer.prefix) - len(self._tokenizer.suffix)
+        # The last probe is a long one, since errors in attention and positions grow with length.
+        self._texts = [*texts, "\n".join([*texts[::-1], *texts])]
+        self._tokens = [self._encode(text, _LONGEST_PROBE) for text in self._texts]
+
+    def sample(self) -> dict[str, Array]:
+        """Inputs for one row of sample text."""
+        ids = self._encode(SAMPLE, _SAMPLE_TOKENS).ids.tolist()
+        row = np.array([[*self._tokenizer.prefix, *ids, *self._tokenizer.suffix]], np.int64)
+        names = self._manifest.input_names
+        feeds = {names.input_ids: row, names.attention_mask: np.ones_like(row)}
+        return feeds | ({names.token_type_ids: np.zeros_like(row)} if names.token_type_ids else {})
+
+    def can_batch(self, path: Path) -> bool:
+        return self._can_batch(_open(path))
+
+    def measure(self, path: Path) -> Measurement:
+        session = _open(path)
+        batching = self._can_batch(session)
+        inference = Inference(self._graph(session, batching), Cache(0))
+        order = sorted(range(len(self._texts)), key=lambda index: len(self._tokens[index].ids))
+        times: list[float] = []
+        while len(times) < _RUNS and sum(times) < _ENOUGH_SECONDS:
+            start = time.process_time()
+            outputs = list(inference.outputs((self._tokens[index].ids for index in order), Watch()))
+            times.append(time.process_time() - start)
+        readings = [self._read(index, output) for index, output in sorted(zip(order, outputs, strict=True))]
+        return Measurement(readings, min(times), batching)
+
+    def _encode(self, text: str, most: int) -> Tokens:
+        (tokens,) = self._tokenizer.encode([text], Watch())
+        return Tokens(*(column[: min(most, self._capacity)] for column in tokens))
+
+    def _graph(self, session: Any, batching: bool) -> Graph:
+        return Graph(session, self._manifest, self._adapter, self._tokenizer, batching)
+
+    def _read(self, index: int, output: Output) -> Reading:
+        # Not the manifest's mapping: manifests that map labels otherwise share this tuning.
+        spans = [
+            Span(found.start, found.end, suggest_kind(found.name) or found.name, found.score, "model")
+            for found in decode(
+                [output.logits], self._tokens[index], self._adapter, self._adapter.grammar({})
+            )
+        ]
+        return Reading(repair(self._texts[index], spans), output)
+
+    def _can_batch(self, session: Any) -> bool:
+        """Whether windows give the same logits padded and stacked as they do bare and alone."""
+        alone, together = self._graph(session, False), self._graph(session, True)
+        ids = self._tokens[-1].ids
+        batches: dict[int, list[Ints]] = {}
+        for length in range(min(_BATCH_TOKENS, len(ids)), 0, -1):
+            start = length * 7 % (len(ids) - length + 1)
+            batches.setdefault(together.padded_length(length), []).append(ids[start : start + length])
+        by_length = list(batches.values())
+        try:
+            return all(
+                _same(output, alone.run([window])[0])
+                for windows in (by_length[-1], max(by_length, key=len))
+                for window, output in zip(windows, together.run(windows), strict=True)
+            )
+        except PiiError:  # As when the exporter fixed the batch at 1.
+            return False
+
+
+def _open(path: Path) -> Any:
+    return open_session(path, min(allowed_cores(), _MAX_THREADS))
+
+
+def _same(first: Output, second: Output) -> bool:
+    heads = abs((first.sensitivity_logit or 0) - (second.sensitivity_logit or 0))
+    return max(heads, float(np.abs(first.logits - second.logits).max())) <= _SAME_LOGITS

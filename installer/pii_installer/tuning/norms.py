@@ -1,0 +1,56 @@
+"""Fuse RMS norms. ONNX Runtime fuses layer norms and activations by itself, but misses these."""
+
+from collections.abc import Iterator
+
+from onnx import TensorProto
+
+from pii_installer.tuning.graph import Graph, attribute
+from pii_installer.tuning.trace import Trace
+
+
+def fuse_norms(graph: Graph, trace: Trace) -> int:
+    """Replace each `weight * (x / sqrt(mean(x²) + epsilon))`, and count them."""
+    count = 0
+    for node in graph.nodes("Mul"):
+        for weight, normed in graph.operands(node.output[0], "Mul"):
+            tensor = graph.constant(weight)
+            if tensor is None or tensor.data_type != TensorProto.FLOAT:
+                continue
+            for value, root in _quotients(graph, trace, normed):
+                epsilon = _epsilon(graph, trace, value, root)
+                if epsilon is not None and tuple(tensor.dims) == trace.shapes[value][-1:]:
+                    fused = graph.emit(
+                        "SimplifiedLayerNormalization", value, weight, axis=-1, epsilon=epsilon
+                    )
+                    graph.redirect(node.output[0], fused)
+                    count += 1
+    return count
+
+
+def _quotients(graph: Graph, trace: Trace, name: str) -> Iterator[tuple[str, str]]:
+    if (division := graph.producer(name, "Div")) is not None:
+        yield division.input[0], division.input[1]
+    for value, factor in graph.operands(name, "Mul"):
+        inverse = graph.producer(factor, "Reciprocal", "Div")
+        if inverse is not None and (len(inverse.input) == 1 or trace.number(graph, inverse.input[0]) == 1):
+            yield value, inverse.input[-1]
+
+
+def _epsilon(graph: Graph, trace: Trace, value: str, root: str) -> float | None:
+    """The epsilon, if `root` is the root mean square of `value` along its last axis."""
+    if (sqrt := graph.producer(root, "Sqrt")) is None or value not in trace.shapes:
+        return None
+    for averaged, epsilon in graph.operands(sqrt.input[0], "Add"):
+        mean = graph.producer(averaged, "ReduceMean")
+        if mean is None or trace.shapes[mean.output[0]] != (*trace.shapes[value][:-1], 1):
+            continue
+        axis = trace.number(graph, mean.input[1]) if len(mean.input) > 1 else attribute(mean, "axes", [0])[0]
+        square = graph.producer(mean.input[0], "Pow")
+        if (
+            axis in (-1, len(trace.shapes[value]) - 1)
+            and square is not None
+            and graph.source(square.input[0]) == graph.source(value)
+            and trace.number(graph, square.input[1]) == 2
+        ):
+            return trace.number(graph, epsilon)
+    return None

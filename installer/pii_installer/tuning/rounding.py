@@ -1,0 +1,114 @@
+"""Rounding to 8 bits, and the remedies for outliers that keep its error small.
+
+Trained models have a few channels far larger than the rest, which would use up a token's 255 levels.
+Smoothing moves part of their size into the weights. A Hadamard rotation spreads what is left over a block
+of channels. Both are undone in the weights, so only the rounding error changes.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+from onnx import TensorProto, helper, numpy_helper
+
+from pii_installer.tuning.graph import Floats
+
+TINY = 1e-12
+_BLOCKS = (64, 32)
+# A remedy costs time in every run, so it has to cut the error by this factor.
+_WORTHWHILE = 1.15
+_SAMPLED_OUTPUTS = 256
+
+
+@dataclass(frozen=True)
+class Remedy:
+    smoothing: Floats | None = None
+    """A factor for each input channel."""
+    block: int = 0
+    """The number of channels that are rotated together, if any are."""
+
+    def on_activations(self, rows: Floats) -> Floats:
+        return self._rotate(rows if self.smoothing is None else rows * self.smoothing)
+
+    def on_weights(self, rows: Floats) -> Floats:
+        return self._rotate(rows if self.smoothing is None else rows / self.smoothing)
+
+    def _rotate(self, rows: Floats) -> Floats:
+        return (
+            (rows.reshape(-1, self.block) @ hadamard(self.block)).reshape(rows.shape) if self.block else rows
+        )
+
+
+@cache
+def hadamard(size: int) -> Floats:
+    matrix = np.ones((1, 1))
+    while len(matrix) < size:
+        matrix = np.block([[matrix, matrix], [matrix, -matrix]])
+    # Without mixed signs, a mean that the channels share would pile up in one of them.
+    signs = np.random.RandomState(size).choice([-1, 1], (size, 1))
+    result: Floats = (matrix * signs / np.sqrt(size)).astype(np.float32)
+    return result
+
+
+def round_weights(rows: Floats, saturating: bool) -> tuple[NDArray[np.int8], Floats]:
+    """Levels, and a scale for each row.
+
+    A `saturating` CPU adds neighbouring products in 16 bits. They fit if no two neighbours sum to more
+    than 128, which keeps about half a bit more than halving every weight does.
+    """
+    peak = np.maximum(rows.max(axis=1), -rows.min(axis=1))
+    if saturating:
+        pairs = rows[:, :-1:2] + rows[:, 1::2]
+        peak = np.maximum(peak, np.maximum(pairs.max(axis=1, initial=0), -pairs.min(axis=1, initial=0)))
+    scales: Floats = np.maximum(peak, TINY) / np.float32(127)
+    levels = rows / scales[:, None]
+    return np.rint(levels, out=levels).astype(np.int8), scales
+
+
+def choose_remedy(samples: Floats, weights: Floats, saturating: bool) -> tuple[Remedy, float]:
+    """The cheapest remedy that does about as well as the best on `samples`, and its relative error."""
+    # Each token has its own scale, so each counts the same.
+    samples = samples / np.maximum(np.linalg.norm(samples, axis=1, keepdims=True), TINY)
+    smoothing = np.sqrt(_channel_sizes(weights) / _channel_sizes(samples))
+    remedies = [Remedy(), Remedy(smoothing)]
+    for block in [size for size in _BLOCKS if samples.shape[1] % size == 0][:1]:
+        remedies += [Remedy(None, block), Remedy(smoothing, block)]
+    some = weights[:: max(1, len(weights) // _SAMPLED_OUTPUTS)]
+    exact = samples @ some.T
+    errors = [_error(remedy, samples, some, exact, saturating) for remedy in remedies]
+    return next(pair for pair in zip(remedies, errors, strict=True) if pair[1] <= min(errors) * _WORTHWHILE)
+
+
+def _channel_sizes(rows: Floats) -> Floats:
+    squares = np.einsum("ij,ij->j", rows, rows)
+    # A channel that is quiet in the samples may not be so in other text.
+    sizes: Floats = np.sqrt(squares / max(squares.mean(), TINY) + np.float32(0.05))
+    return sizes
+
+
+def _error(remedy: Remedy, samples: Floats, weights: Floats, exact: Floats, saturating: bool) -> float:
+    activations, steps = round_weights(remedy.on_activations(samples), saturating=False)
+    levels, scales = round_weights(remedy.on_weights(weights), saturating)
+    rounded = (activations * steps[:, None]) @ (levels * scales[:, None]).T
+    return float(np.linalg.norm(rounded - exact) / max(float(np.linalg.norm(exact)), TINY))
+
+
+@cache
+def products_saturate() -> bool:
+    """Whether this CPU clips 8-bit products, as x86 without VNNI does. Found by trying."""
+    depth = 64
+    graph = helper.make_graph(
+        [helper.make_node("MatMulInteger", ["a", "b"], ["y"])],
+        "saturation",
+        [helper.make_tensor_value_info("a", TensorProto.UINT8, [8, depth])],
+        [helper.make_tensor_value_info("y", TensorProto.INT32, [8, 16])],
+        [numpy_helper.from_array(np.full((depth, 16), 127, np.int8), "b")],
+    )
+    model = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 13)])
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
+    (product,) = session.run(None, {"a": np.full((8, depth), 255, np.uint8)})
+    return bool((product != 255 * 127 * depth).any())
