@@ -61,7 +61,7 @@ def load_corpus() -> Corpus:
 
 
 def _read_words(language: str) -> dict[str, WordList]:
-    """`@slot [kind]` opens a list. Entries are split by ` | ` or lines, and `3* ` makes one thrice as likely."""
+    """`@slot [kind]` opens a list. ` | ` or a line break ends an entry, and `3* ` weights it."""
     lists: dict[tuple[str, str], list[Template]] = {}
     for path in sorted(DATA.glob(f"words/{language}/*.txt")):
         for line in lines_of(path):
