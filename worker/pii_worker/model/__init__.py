@@ -1,0 +1,1 @@
+"""Running a token classifier: tokens, windows, inference, decoding and boundary repair."""

@@ -1,0 +1,175 @@
+"""Boundary repair: a model sees tokens, so its span may stop inside a value or take in a quote."""
+
+import re
+import string
+from collections.abc import Callable, Iterable
+
+from pii_worker.characters import UNSPACED
+from pii_worker.spans import Span
+
+Range = tuple[int, int]
+
+_REACH = 512  # How far a span may grow, which keeps repair linear in the text.
+_ALNUM = string.ascii_letters + string.digits
+_QUOTES = "\"'`"
+
+_EMAIL = re.compile(r"[A-Za-z0-9._%+-]+@(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,63}")
+_ISO_DATE = re.compile(r"[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])")
+_ASSIGNMENT = re.compile(
+    r"""["']?[A-Za-z_][\w.-]{0,127}["']?[ \t]{0,8}(?:=>?|:=?)[ \t]{0,8}(["'])""", re.ASCII
+)
+_PLAIN_SECRET = _ALNUM + "_-"
+_SECRET_MARKS = "!#$%^&*+~"
+_PHONE_CHARACTERS = re.compile(r"[0-9+(][0-9 ().-]*|-[0-9][0-9 ().-]*")
+_PHONE_HEAD = r"(?:\+(?:[0-9]{1,3}[ .-]?)?)?(?:\([0-9]{1,4}\)[ .-]?|\()?"
+_PHONE_GROWTH = [
+    (
+        re.compile(rf"(?<![0-9]){_PHONE_HEAD}(?:{before})*[0-9]*\Z"),
+        re.compile(rf"[0-9]*(?:\) ?[0-9]+)?(?:{after})*"),
+    )
+    for before, after in (("[0-9]+[.-]", "[.-][0-9]+"), ("[0-9]{2,5} ", " [0-9]{2,6}(?![0-9])"))
+]
+_LETTERS = re.compile(rf"(?:[^\W\d_{UNSPACED}]|[\u0300-\u036f])*")
+_DIGITS = re.compile(r"[0-9]*")
+_NAME_HEAD = re.compile(r"\b(?:[OD]['’]|[A-Z][a-z]+-)\Z")
+_NAME_TAIL = re.compile(rf"(?:-|(?<=\b[OD])['’])[A-Z][^\W\d_A-Z{UNSPACED}]+")
+
+
+def repair(text: str, spans: Iterable[Span]) -> list[Span]:
+    """Sorted `spans` with mended edges. Those of one kind that come to overlap are united."""
+    result: list[Span] = []
+    for span in spans:
+        start, end = _trimmed(text, span.start, span.end)
+        if start == end:
+            continue
+        last = result[-1] if result and result[-1].label == span.label else None
+        if last is None or end > last.end:
+            start, end = _mended(text, start, end, span.label)
+        if last is not None and start < last.end:
+            score = max(last.score, span.score)
+            result[-1] = Span(min(start, last.start), max(end, last.end), span.label, score, span.source)
+        else:
+            result.append(span.moved(start, end))
+    return result
+
+
+def _trimmed(text: str, start: int, end: int) -> Range:
+    value = text[start:end].lstrip()
+    return end - len(value), end - len(value) + len(value.rstrip())
+
+
+def _mended(text: str, start: int, end: int, kind: str) -> Range:
+    if kind == "common_secret":
+        start, end = _assigned_value(text, start, end)
+    for quote in _QUOTES:
+        start, end = _unquoted(text, start, end, quote)
+    return _GROWERS.get(kind, _whole_words)(text, start, end)
+
+
+def _assigned_value(text: str, start: int, end: int) -> Range:
+    """From `NAME = "value"` or `"name": "value"`, the value alone."""
+    if match := _ASSIGNMENT.match(text, start, end):
+        close = text.find(match[1], match.end(), end + _REACH)
+        value = text[match.end() : close]
+        if close > match.end() and end <= close + 1 and not any(mark in value for mark in "\\\r\n"):
+            return match.end(), close
+    return start, end
+
+
+def _unquoted(text: str, start: int, end: int, quote: str) -> Range:
+    opens, closes = text[start] == quote, text[end - 1] == quote
+    new_start = start + (opens and (closes or text[end : end + 1] == quote))
+    new_end = end - (closes and (opens or text[start - 1 : start] == quote))
+    return (new_start, new_end) if new_start < new_end else (start, end)
+
+
+def _grown(text: str, start: int, end: int, characters: str) -> Range:
+    before, after = text[max(0, start - _REACH) : start], text[end : end + _REACH]
+    return (
+        start - len(before) + len(before.rstrip(characters)),
+        end + len(after) - len(after.lstrip(characters)),
+    )
+
+
+def _email(text: str, start: int, end: int) -> Range:
+    left, right = _grown(text, start, end, _ALNUM + "@._%+-")
+    value = text[left:right].lstrip(".")
+    left = right - len(value)
+    value = value.rstrip(".-")  # The sentence's full stop, or a dash.
+    return (left, left + len(value)) if _EMAIL.fullmatch(value) else (start, end)
+
+
+def _secret(text: str, start: int, end: int) -> Range:
+    value = text[start:end]
+    if value.strip(_PLAIN_SECRET + _SECRET_MARKS + "@./=") or not any(map(str.isalnum, value)):
+        return start, end
+    left, right = _grown(text, start, end, _PLAIN_SECRET + _SECRET_MARKS + "@")
+    before, after = text[left - 1 : left], text[right : right + 1]
+    if before and before in _QUOTES and after == before:
+        return left, right
+    # After `user:` an @ leads to the host, and in a query string a mark leads to the next name.
+    if before in (":", "/") or (after in ("=", ".") and text[right + 1 : right + 2].isalnum()):
+        return _grown(text, start, end, _PLAIN_SECRET)
+    # Outside an assignment, a mark at the edge is more likely emphasis or the end of the sentence.
+    if before != "=":
+        left = start - len(text[left:start].lstrip("*~#"))
+        right = end + len(text[end:right].rstrip("*~!"))
+    return left, right
+
+
+def _phone(text: str, start: int, end: int) -> Range:
+    if not _PHONE_CHARACTERS.fullmatch(text, start, end):
+        return start, end
+    # Growth starts from digits, so that a separator at the span's edge counts as outside it.
+    value = text[start:end].lstrip("+(-")
+    first = end - len(value)
+    last = first + len(value.rstrip(" ().-"))
+    best = (start, end)
+    for head, tail in _PHONE_GROWTH:
+        before, after = head.search(text, max(0, first - 32), first), tail.match(text, last, last + 32)
+        if before is None or after is None:
+            break
+        first, last = before.start(), after.end()
+        value = text[first:last]
+        if value.startswith("(") and ")" not in value:
+            first += 1
+        digits = sum(map(str.isdigit, value))
+        if 7 <= digits <= 15:
+            best = (first, last)
+        # Across spaces only while the number is short: what follows a whole one is something else.
+        if digits >= 10 or "-" in value or "." in value:
+            break
+    return best
+
+
+def _date(text: str, start: int, end: int) -> Range:
+    left, right = _grown(text, start, end, string.digits + "-")
+    return (left, right) if _ISO_DATE.fullmatch(text, left, right) else (start, end)
+
+
+def _whole_words(text: str, start: int, end: int) -> Range:
+    """Never stop between two letters or two digits, except in scripts without spaces."""
+    backwards = text[max(0, start - _REACH) : start + 1][::-1]
+    return start - _run_length(backwards), end + _run_length(text[end - 1 : end + _REACH])
+
+
+def _run_length(text: str) -> int:
+    """How many characters after the first are of its class."""
+    match = (_DIGITS if text[0].isdigit() else _LETTERS).match(text)
+    return max(0, match.end() - 1) if match else 0
+
+
+def _person(text: str, start: int, end: int) -> Range:
+    start, end = _whole_words(text, start, end)
+    head = _NAME_HEAD.search(text, max(0, start - 32), start) if text[start].isupper() else None
+    tail = _NAME_TAIL.match(text, end, end + 32)
+    return head.start() if head else start, tail.end() if tail else end
+
+
+_GROWERS: dict[str, Callable[[str, int, int], Range]] = {
+    "email": _email,
+    "common_secret": _secret,
+    "phone": _phone,
+    "private_date": _date,
+    "private_person": _person,
+}

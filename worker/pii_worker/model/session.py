@@ -1,0 +1,76 @@
+"""The one place that builds an ONNX Runtime session."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import onnxruntime
+
+from pii_manifests import ModelError
+from pii_manifests.cpu import allowed_cores
+
+PROVIDERS = {
+    "cpu": "CPUExecutionProvider",
+    "cuda": "CUDAExecutionProvider",
+    "coreml": "CoreMLExecutionProvider",
+    "directml": "DmlExecutionProvider",
+}
+_REMEDIES = {
+    "cuda": "install onnxruntime-gpu in place of onnxruntime, with the CUDA libraries that it names",
+    "coreml": "it exists only on macOS",
+    "directml": "on Windows, install onnxruntime-directml in place of onnxruntime",
+}
+_FATAL_ONLY = 4  # Lesser messages can quote token ids.
+
+RUNTIME_VERSION: str = onnxruntime.__version__
+
+
+def check_runtime(oldest: str | None) -> None:
+    if oldest and _numbers(RUNTIME_VERSION) < _numbers(oldest):
+        raise ModelError(
+            "runtime_too_old",
+            f"this model needs ONNX Runtime {oldest}, not {RUNTIME_VERSION}; upgrade onnxruntime",
+        )
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(part) for part in re.findall(r"[0-9]+", version)[:3]]
+
+
+def open_session(
+    path: Path, threads: int | None = None, provider: str | None = None, options: dict[str, str] | None = None
+) -> Any:
+    """A session on `provider`, with that provider's `options`. It never falls back to the CPU unasked."""
+    provider = provider or "cpu"
+    if PROVIDERS.get(provider) not in onnxruntime.get_available_providers():
+        raise _unavailable(provider)
+    onnxruntime.disable_telemetry_events()
+    onnxruntime.set_default_logger_severity(_FATAL_ONLY)
+    settings = onnxruntime.SessionOptions()
+    settings.log_severity_level = _FATAL_ONLY
+    settings.intra_op_num_threads = threads or allowed_cores()
+    settings.inter_op_num_threads = 1
+    settings.enable_mem_pattern = False  # It keeps a plan for every input shape, without bound.
+    settings.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    settings.add_session_config_entry("session.inter_op.allow_spinning", "0")
+    try:
+        session = onnxruntime.InferenceSession(
+            str(path), settings, providers=[(PROVIDERS[provider], options or {})], enable_fallback=False
+        )
+    except Exception as error:  # Its errors share no base class. No text has been read, so they are safe.
+        cause = " ".join(str(error).split())[:300]
+        raise ModelError(
+            "invalid_model" if provider == "cpu" else "provider_unavailable",
+            f"ONNX Runtime {RUNTIME_VERSION} cannot load {path} on {provider} ({cause}); "
+            "upgrade onnxruntime, or get the model again",
+        ) from None
+    if PROVIDERS[provider] not in session.get_providers():
+        raise _unavailable(provider)
+    return session
+
+
+def _unavailable(provider: str) -> ModelError:
+    remedy = _REMEDIES.get(provider, f"choose one of {', '.join(PROVIDERS)}")
+    return ModelError(
+        "provider_unavailable", f"this ONNX Runtime has no working provider {provider}; {remedy}, or use cpu"
+    )
