@@ -1,1 +1,60 @@
 """Find, redact and restore personal data and credentials in text."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from pii_manifests import KINDS, ModelError, PiiError, __version__
+from pii_worker.errors import (
+    BusyError,
+    CancelledError,
+    InferenceError,
+    InputError,
+    LimitError,
+    PolicyError,
+    WorkerError,
+    WorkerTimeoutError,
+)
+from pii_worker.spans import Span, Text
+
+if TYPE_CHECKING:
+    from pii_worker.client import Client
+    from pii_worker.detector import Detector
+    from pii_worker.policy import Policy
+    from pii_worker.redact import Redaction, Vault
+
+__all__ = [
+    "KINDS",
+    "BusyError",
+    "CancelledError",
+    "Client",
+    "Detector",
+    "InferenceError",
+    "InputError",
+    "LimitError",
+    "ModelError",
+    "PiiError",
+    "Policy",
+    "PolicyError",
+    "Redaction",
+    "Span",
+    "Text",
+    "Vault",
+    "WorkerError",
+    "WorkerTimeoutError",
+    "__version__",
+]
+
+# Imported at first use: the worker must set its process up before a native library starts a thread.
+_MODULES = {
+    "Client": "client",
+    "Detector": "detector",
+    "Policy": "policy",
+    "Redaction": "redact",
+    "Vault": "redact",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from pii_worker.errors import InputError
-from pii_worker.limits import check_nesting
+from pii_worker.json_shape import check_shape
 
 _TOKEN = re.compile(r'"([^"\\]*+(?:\\.[^"\\]*+)*+)"([ \t\r\n]*+:)?|(-?[0-9][0-9.eE+-]*+)', re.DOTALL)
 
@@ -30,7 +30,7 @@ def leaves(document: str) -> Iterator[Leaf]:
 
 def check_document(document: str) -> None:
     """Raise unless `document` is one JSON value, after an optional BOM."""
-    check_nesting(document.encode(errors="surrogatepass"))
+    check_shape(document.encode(errors="surrogatepass"))
     try:
         # Values are dropped as they are read: only the syntax matters, and huge integers would be refused.
         json.loads(

@@ -1,0 +1,3 @@
+from pii_worker.cli import main
+
+raise SystemExit(main())

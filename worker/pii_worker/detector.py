@@ -1,0 +1,45 @@
+"""Detection and redaction in this process."""
+
+from collections.abc import Mapping
+
+from pii_worker.engine import Engine, ManifestLike
+from pii_worker.interface import Interface
+from pii_worker.limits import DEFAULT_CACHE_MB, DEFAULT_MAX_TEXT_MB
+from pii_worker.policy import PolicyLike
+from pii_worker.redact import Redaction, Style
+from pii_worker.spans import Span, Text
+from pii_worker.watch import Watch
+
+
+class Detector(Interface):
+    """Runs the model that `manifest` names, or else the built-in one. Thread-safe."""
+
+    def __init__(
+        self,
+        manifest: ManifestLike | None = None,
+        *,
+        policy: PolicyLike | None = None,
+        threads: int | None = None,
+        cache_mb: int = DEFAULT_CACHE_MB,
+        max_text_mb: int = DEFAULT_MAX_TEXT_MB,
+        provider: str | None = None,
+    ) -> None:
+        self._engine = Engine(manifest, policy, threads, cache_mb, max_text_mb, provider)
+
+    @property
+    def kinds(self) -> tuple[str, ...]:
+        """The kinds that can be reported under this detector's policy."""
+        return self._engine.selection.kinds
+
+    def _detect(self, texts: list[Text], policy: PolicyLike | None) -> list[list[Span]]:
+        return [list(detection.spans) for detection in self._engine.detect(texts, policy, Watch())]
+
+    def _redact(
+        self,
+        texts: list[Text],
+        policy: PolicyLike | None,
+        style: Style,
+        vault: Mapping[str, str] | None,
+        key: str | None,
+    ) -> list[Redaction]:
+        return self._engine.redact(texts, policy, style, vault, key, Watch()).results

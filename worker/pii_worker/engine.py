@@ -1,0 +1,149 @@
+"""A model, a policy and a cache, shared by every request. `Detector` and the worker are its two faces."""
+
+import os
+import threading
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from pii_manifests.documents import load_runtime
+from pii_manifests.manifest import RuntimeManifest
+from pii_worker import pipeline
+from pii_worker.cache import Cache
+from pii_worker.errors import InputError, LimitError
+from pii_worker.json_leaves import check_document
+from pii_worker.limits import DEFAULT_CACHE_MB, DEFAULT_MAX_TEXT_MB, MAX_TEXTS, MIB
+from pii_worker.model.loading import BUILTIN, load_model
+from pii_worker.model.reader import Model
+from pii_worker.offsets import length
+from pii_worker.pipeline import Detection
+from pii_worker.policy import PolicyLike, as_policy, overlay, parse_policy, to_json
+from pii_worker.redact import Redaction, Style, Vault, check_options, redact_texts
+from pii_worker.selection import Selection
+from pii_worker.spans import Text
+from pii_worker.watch import Watch
+
+ManifestLike = RuntimeManifest | str | os.PathLike[str]
+
+_SPAN_BYTES = 160
+
+
+class Redactions(NamedTuple):
+    results: list[Redaction]
+    detections: list[Detection]
+    vault: Vault
+
+
+class Engine:
+    def __init__(
+        self,
+        manifest: ManifestLike | None = None,
+        policy: PolicyLike | None = None,
+        threads: int | None = None,
+        cache_mb: int = DEFAULT_CACHE_MB,
+        max_text_mb: int = DEFAULT_MAX_TEXT_MB,
+        provider: str | None = None,
+    ) -> None:
+        for name, value, least in (
+            ("threads", 1 if threads is None else threads, 1),
+            ("cache_mb", cache_mb, 0),
+            ("max_text_mb", max_text_mb, 1),
+        ):
+            if not isinstance(value, int) or value < least:
+                raise InputError(f"`{name}` must be a whole number of at least {least}")
+        if not isinstance(manifest, RuntimeManifest | str | os.PathLike | None):
+            raise InputError("`manifest` must be the path of a runtime manifest")
+        self.cache = Cache(cache_mb * MIB)
+        self.max_text_bytes = max_text_mb * MIB
+        self.tokens_read = 0
+        self._manifest = manifest
+        self._threads = threads
+        self._provider = provider
+        self._policy = as_policy(policy)
+        self._model: Model | None = None
+        self._lock = threading.Lock()
+        self._selections = lru_cache(maxsize=16)(self._select)
+        if manifest is not None:
+            self.model()
+        self.selection = self._select(to_json(self._policy))
+
+    def model(self) -> Model:
+        """Loaded at first need, so that a policy of rules alone costs no model."""
+        with self._lock:
+            if self._model is None:
+                manifest = BUILTIN if self._manifest is None else self._manifest
+                if not isinstance(manifest, RuntimeManifest):
+                    manifest = load_runtime(manifest)
+                self._model = load_model(manifest, self.cache, self._threads, self._provider)
+            return self._model
+
+    def check(self, texts: Sequence[Text]) -> int:
+        """The size of `texts` in bytes, if they are within the limits."""
+        if len(texts) > MAX_TEXTS:
+            raise LimitError("texts", MAX_TEXTS, f"a request may hold {MAX_TEXTS} texts; split it")
+        size = sum(length(text.text, "utf8") + length(text.context or "", "utf8") for text in texts)
+        if size > self.max_text_bytes:
+            raise LimitError(
+                "text_bytes",
+                self.max_text_bytes,
+                f"a request may hold {self.max_text_bytes // MIB} MiB of text; "
+                "split it, or raise --max-text-mb (`max_text_mb` in Python)",
+            )
+        return size
+
+    def detect(self, texts: Sequence[Text], policy: PolicyLike | None, watch: Watch) -> list[Detection]:
+        return self._detect(texts, self._selection_for(policy), watch)
+
+    def redact(
+        self,
+        texts: Sequence[Text],
+        policy: PolicyLike | None,
+        style: Style,
+        vault: Mapping[str, str] | None,
+        key: str | None,
+        watch: Watch,
+    ) -> Redactions:
+        check_options(style, key)
+        held = vault if isinstance(vault, Vault) else Vault(vault if vault is not None else {})
+        selection = self._selection_for(policy)
+        detections = self._detect(texts, selection, watch)
+        found = [detection.spans for detection in detections]
+        results = redact_texts(texts, found, style=style, vault=held, key=key, kinds=selection.kinds)
+        return Redactions(results, detections, results[-1].vault if results else held)
+
+    def _detect(self, texts: Sequence[Text], selection: Selection, watch: Watch) -> list[Detection]:
+        self.check(texts)
+        policy_key = self.cache.key(selection.fingerprint)
+        keys = [self.cache.key(policy_key, *_key_parts(text)) for text in texts]
+        known = {key: found for key in dict.fromkeys(keys) if (found := self.cache.get(key, Detection))}
+        fresh = {key: text for key, text in zip(keys, texts, strict=True) if key not in known}
+        for text in fresh.values():
+            if text.format == "json":
+                check_document(text.text)
+        if fresh:
+            detections = pipeline.detect(list(fresh.values()), selection, self._model, watch)
+            for key, detection in zip(fresh, detections, strict=True):
+                known[key] = detection
+                self.cache.put(key, detection, _SPAN_BYTES * len(detection.spans))
+        with self._lock:
+            self.tokens_read += sum(known[key].tokens for key in keys)
+        return [known[key] for key in keys]
+
+    def _selection_for(self, policy: PolicyLike | None) -> Selection:
+        if policy is None:
+            return self.selection
+        return self._selections(to_json(overlay(self._policy, as_policy(policy))))
+
+    def _select(self, document: bytes) -> Selection:
+        """It takes the policy as JSON, which unlike lists can be a cache's key."""
+        policy = parse_policy(document, "the policy")
+        model = self._model if policy.model is False else self.model()
+        if model is None:
+            return Selection(policy, (), {})
+        return Selection(policy, model.kinds, model.manifest.min_score)
+
+
+def _key_parts(text: Text) -> list[bytes]:
+    return [
+        part.encode("utf-8", "surrogatepass") for part in (text.text, text.context or "", text.format or "")
+    ]

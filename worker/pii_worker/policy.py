@@ -1,0 +1,95 @@
+"""What a user wants reported: the policy's keys, its files, and how two policies combine."""
+
+import json
+import os
+import tomllib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+from pii_manifests.validation import explain
+from pii_manifests.values import Score
+from pii_worker.errors import PolicyError
+
+Bias = Annotated[float, msgspec.Meta(ge=-1e6, le=1e6)]
+Value = Annotated[str, msgspec.Meta(min_length=1)]
+
+
+class Policy(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+    """A key that is None is not set: it keeps the value of the policy beneath, or its default."""
+
+    kinds: Sequence[str] | None = None
+    min_score: Score | Mapping[str, Score] | None = None
+    allow: Sequence[str] | None = None
+    allow_patterns: Sequence[Value] | None = None
+    deny: Mapping[str, Sequence[Value]] | None = None
+    patterns: Mapping[str, Sequence[Value]] | None = None
+    rules: bool | None = None
+    model: bool | None = None
+    decode: Literal["viterbi", "argmax"] | None = None
+    biases: Mapping[str, Bias] | None = None
+
+    @staticmethod
+    def load(path: str | os.PathLike[str]) -> "Policy":
+        """Read a TOML or JSON file."""
+        try:
+            data = Path(path).read_bytes()
+        except OSError as error:
+            raise PolicyError(f"cannot read the policy {path} ({error.strerror}); check the path") from None
+        return parse_policy(data, f"the policy {path}")
+
+
+PolicyLike = Policy | Mapping[str, Any] | str | os.PathLike[str]
+
+
+def parse_policy(data: bytes, name: str) -> Policy:
+    try:
+        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        # No TOML document begins with a brace.
+        document = json.loads(text) if text.lstrip().startswith("{") else tomllib.loads(text)
+    except UnicodeError:
+        fault = "is not UTF-8; save it again as UTF-8"
+    except json.JSONDecodeError as error:
+        fault = f"is not valid JSON at line {error.lineno}, column {error.colno}"
+    except tomllib.TOMLDecodeError as error:
+        fault = f"is not valid TOML at {str(error).rpartition('(at ')[2].removesuffix(')')}"
+    except (ValueError, RecursionError):
+        fault = "holds a number too long, or tables nested too deeply"
+    else:
+        return _converted(document, name)
+    raise PolicyError(f"{name} {fault}")
+
+
+def as_policy(policy: PolicyLike | None) -> Policy:
+    """A copy whose types are checked, which a struct's constructor does not do."""
+    if policy is None:
+        return Policy()
+    if isinstance(policy, str | os.PathLike):
+        return Policy.load(policy)
+    return _converted(msgspec.structs.asdict(policy) if isinstance(policy, Policy) else policy, "the policy")
+
+
+def _converted(document: object, name: str) -> Policy:
+    try:
+        return msgspec.convert(document, Policy)
+    except msgspec.ValidationError as error:
+        fault = explain(error, Policy)
+    except UnicodeError:
+        fault = "a key holds a lone surrogate"
+    raise PolicyError(f"{name} is not valid: {fault}")
+
+
+def overlay(base: Policy, top: Policy) -> Policy:
+    """`top`'s keys replace `base`'s, except that `deny` and `patterns` add to them."""
+    keys = {name: value for name, value in msgspec.structs.asdict(top).items() if value is not None}
+    for name in keys.keys() & {"deny", "patterns"}:
+        below, above = getattr(base, name) or {}, keys[name]
+        keys[name] = {kind: [*below.get(kind, ()), *above.get(kind, ())] for kind in (*below, *above)}
+    return msgspec.structs.replace(base, **keys)
+
+
+def to_json(policy: Policy) -> bytes:
+    """In ASCII, since a literal may hold a lone surrogate."""
+    return json.dumps(msgspec.to_builtins(policy)).encode()

@@ -1,0 +1,76 @@
+"""What each JSON-RPC method computes."""
+
+from pii_manifests import __version__
+from pii_worker import limits
+from pii_worker.engine import Engine
+from pii_worker.offsets import in_units
+from pii_worker.patterns import BUDGET_MS
+from pii_worker.rpc.messages import (
+    PROTOCOL,
+    Detected,
+    DetectParams,
+    DetectResult,
+    InfoResult,
+    ModelInfo,
+    Redacted,
+    RedactParams,
+    RedactResult,
+    StatsResult,
+)
+from pii_worker.spans import Text
+from pii_worker.watch import Watch
+
+
+def info(engine: Engine) -> InfoResult:
+    model = engine.model()
+    return InfoResult(
+        PROTOCOL,
+        __version__,
+        ModelInfo(model.manifest.identity, model.manifest.adapter, model.tuning_level),
+        engine.selection.kinds,
+        {
+            "text_bytes": engine.max_text_bytes,
+            "texts": limits.MAX_TEXTS,
+            "batch": limits.MAX_BATCH,
+            "nesting": limits.MAX_NESTING,
+            "values": limits.MAX_VALUES,
+            "pattern_work": BUDGET_MS,
+            "frame_bytes": limits.MAX_FRAME_BYTES,
+            "waiting_bytes": limits.MAX_WAITING_BYTES,
+        },
+    )
+
+
+def stats(engine: Engine, requests: int) -> StatsResult:
+    inferred = engine.model().inference.tokens_inferred
+    return StatsResult(requests, engine.tokens_read, inferred, engine.cache.hits, engine.cache.size)
+
+
+def texts_of(params: DetectParams) -> list[Text]:
+    return [Text(text) if isinstance(text, str) else text for text in params.texts]
+
+
+def detect(engine: Engine, params: DetectParams, watch: Watch) -> DetectResult:
+    texts = texts_of(params)
+    return DetectResult(
+        [
+            Detected(list(in_units(text.text, found.spans, params.offsets or "utf8")), found.sensitivity)
+            for text, found in zip(texts, engine.detect(texts, params.policy, watch), strict=True)
+        ]
+    )
+
+
+def redact(engine: Engine, params: RedactParams, watch: Watch) -> RedactResult:
+    texts = texts_of(params)
+    done = engine.redact(texts, params.policy, params.style or "numbered", params.vault, params.key, watch)
+    return RedactResult(
+        [
+            Redacted(
+                result.text,
+                list(in_units(text.text, result.spans, params.offsets or "utf8")),
+                found.sensitivity,
+            )
+            for text, result, found in zip(texts, done.results, done.detections, strict=True)
+        ],
+        dict(done.vault),
+    )
