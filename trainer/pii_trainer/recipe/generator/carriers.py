@@ -59,7 +59,10 @@ def wrap(scene: Scene, slot: str, inner: Passage) -> Passage:
 
 
 def _pairs(line: str, separator: str, quotes: str, *styles: KeyStyle, around: str = "") -> "Carrier":
-    """A carrier that writes each field as `line`, in which K is the key and V the value."""
+    """A carrier that writes each field as `line`, in which K is the key and V the value.
+
+    `¦` separates alternatives in `line` and `separator`. A space among `quotes` means unquoted.
+    """
 
     def write(record: Record) -> Passage:
         rng = record.scene.rng
@@ -113,6 +116,8 @@ def _form(record: Record) -> Passage:
 Carrier = Callable[[Record], Passage]
 _FORM = _pairs("K: V¦K: V¦K: V¦- K: V¦**K:** V¦K - V¦K\tV¦K:\nV¦K V", "\n¦\n¦\n¦; ¦, ¦ | ", " ", *_PROSE)
 _CHINESE_FORM = _pairs("K：V¦K：V¦K:V¦K: V¦【K】V¦K V¦- K：V", "\n¦\n¦，¦；¦ ", " ", str.lower)
+_XML = '  <K>V</K>¦  <entry key="K">V</entry>¦  <add key="K" value="V"/>'
+_ASSIGNMENT = "K = V¦const K = V;¦let K = V;¦K := V¦$K = V;¦self.K = V¦string K = V;¦val K = V"
 _CARRIERS: dict[Carrier, int] = {
     _json: 6,
     _nested_json: 4,
@@ -126,14 +131,14 @@ _CARRIERS: dict[Carrier, int] = {
     _pairs("K=V¦K=V¦export K=V¦ENV K=V¦  - K=V¦set K=V", "\n", "   \"'", shout): 3,
     _pairs("K: V", "\n", " ", header, around="around_headers"): 1,
     _pairs("K=V¦K=V¦K:V¦K=[V]", " ¦ ¦, ", '  "', snake, camel, around="around_log"): 3,
-    _pairs("  <K>V</K>¦  <entry key=\"K\">V</entry>¦  <add key=\"K\" value=\"V\"/>", "\n", " ", camel, pascal, snake, around="around_xml"): 2,
+    _pairs(_XML, "\n", " ", camel, pascal, snake, around="around_xml"): 2,
     _pairs("K = V¦K=V", " AND ", "'", snake, around="around_where"): 1,
     _pairs("--K V¦--K=V", " ¦ \\\n  ", " \"'", kebab, around="around_command"): 1,
     _pairs("K=V", ", ", "\"'", snake, around="around_call"): 1,
     _pairs("'K': V¦K: V¦'K' => V¦:K => V", ", ¦,\n  ", "'", snake, camel, around="around_literal"): 2,
-    _pairs("K = V¦const K = V;¦let K = V;¦K := V¦$K = V;¦self.K = V¦string K = V;¦val K = V", "\n", '"', snake, camel, shout): 2,
+    _pairs(_ASSIGNMENT, "\n", '"', snake, camel, shout): 2,
     _pairs("K=V", "&", " ", snake, camel, around="around_body"): 1,
-}  # fmt: skip
+}
 
 
 def structured(scene: Scene, personal: bool) -> Passage:

@@ -9,6 +9,8 @@ from .scene import Scene
 from .template import Slot
 
 Document = Callable[[Scene, bool], Passage]
+# The share of sentences that are built from a label and a value, not taken from a frame.
+_CLUES = 0.2
 _CASELESS = (None, "private_person", "private_address", "private_date")
 _HALF_WIDTH = str.maketrans("，：；（）？！", ",:;()?!")
 
@@ -18,6 +20,8 @@ def _slot(scene: Scene, name: str) -> Passage:
 
 
 def _frame(scene: Scene, folder: str, personal: bool) -> Passage:
+    if folder != "code" and scene.chance(_CLUES):
+        return _slot(scene, "clue" if personal else "plain_clue")
     return scene.fill(scene.rng.choice(scene.corpus.frames[folder, personal]))
 
 

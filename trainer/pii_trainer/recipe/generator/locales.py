@@ -47,6 +47,14 @@ def name_lists(locale: str) -> NameLists:
     return first, tuple(f"{name}sson" for name in first[::9]) if locale == "is_IS" else last
 
 
+@cache
+def english_words() -> tuple[str, ...]:
+    """Common nouns and adjectives that are not also first names."""
+    parts = _faker_module("faker.providers.lorem.en_US").Provider.parts_of_speech
+    words = {word for word in (*parts["noun"], *parts["adjective"]) if word.isalpha() and len(word) > 2}
+    return tuple(sorted(words - {name.lower() for name in name_lists("en_US")[0]}))
+
+
 def draw_name_lists(rng: Random) -> NameLists:
     return name_lists(rng.choice(_OTHER_SCRIPT_LOCALES if rng.random() < 0.015 else _NAME_LOCALES))
 

@@ -19,12 +19,12 @@ from .locales import name_lists
 _PACKAGES = (
     "anyio click fsspec google.protobuf huggingface_hub jinja2 mypy networkx onnx onnxruntime pydantic "
     "_pytest sympy torch transformers typer yaml"
-).split()
+)
 _LICENCES = ("MIT", "ISC", "BSD-2-Clause", "BSD-3-Clause", "Apache-2.0", "BlueOak-1.0.0")
 # Rust, Java, pip and numpy measure false alarms, so they are never read. Tests are full of made-up people.
-_SUFFIXES = frozenset(
-    ".py .pyi .js .mjs .cjs .ts .tsx .jsx .c .h .cc .cpp .hpp .go .rb .php .cs .kt .swift .lua .sh .sql .css "
-    ".html .xml .proto .cmake .md .rst .json .yaml .yml .toml .ini .cfg .conf .log .txt".split()
+_SUFFIX = re.compile(
+    r"\.(pyi?|[cm]?js|[jt]sx?|c|h|cc|[ch]pp|go|rb|php|cs|kt|swift|lua|sh|sql|css|html|xml|proto|cmake"
+    r"|md|rst|json|ya?ml|toml|ini|cfg|conf|log|txt)"
 )
 _SKIPPED_FOLDER = re.compile(
     r"\..*|_*(pip|numpy|ensurepip|vendor|site-packages|dist-packages|pycache|tests?|idle_test|testdata)_*"
@@ -33,25 +33,28 @@ _SKIPPED_FILE = re.compile(
     r"(?i)licen[cs]e|authors|credits|notice|copying|change|history|news|thanks|\.min\."
 )
 _MAYBE_PERSONAL = re.compile(
-    r"[\w.+-]@[\w-]+\.[a-z]|(?<![\d.])(?!127\.|0\.0\.0\.0|255\.)\d{1,3}(\.\d{1,3}){3}(?![\d.])|://[^/\s]+:[^/\s]+@"
-    r"|(?i:\bauthors?\b|__author|copyright|\(c\) |©|maintainer|contribut(ed|or)|thanks to|written by|courtesy"
-    r"|et al\b|twitter\.com|linkedin\.com|/~\w|/home/\w|/Users/\w|PRIVATE KEY-|TODO ?\(\w|2001:db8|fe80:"
+    r"[\w.+-]@[\w-]+\.[a-z]|://[^/\s]+:[^/\s]+@"
+    r"|(?<![\d.])(?!127\.|0\.0\.0\.0|255\.)\d{1,3}(\.\d{1,3}){3}(?![\d.])"
+    r"|(?i:\bauthors?\b|__author|copyright|\(c\) |©|maintainer|contribut(ed|or)|thanks to|written by"
+    r"|courtesy|et al\b|twitter\.com|linkedin\.com|/~\w|/home/\w|/Users/\w|PRIVATE KEY-|TODO ?\(\w|2001:db8|fe80:"
     r"|(passw(or)?d|secret|api_?key)[\"']? ?[:=] ?b?[\"'][^\"'\s]{4})"
     r"|\b[A-Z]\. ?[A-Z][a-z]{2}|[A-Z][a-z]+, [A-Z]\.|\bby [A-Z][a-z]+ [A-Z][a-z]"
 )
 _CAPITALISED = re.compile(r"\b[A-Z][a-z]{2,}\b")
-_ALSO_WORDS = frozenset(
-    "Max May Will Mark Page Long Block Case Key List Field Bool Core Graph Major Minor".split()
-)
-_MAX_FILE_BYTES = 400_000
+_ALSO_WORDS = frozenset(("Max", "May", "Will", "Mark", "Page", "Long", "Case", "Major"))
+_FILE_BYTES = range(100, 400_000)
 
 
 def default_clean_sources() -> list[Path]:
-    """Python's standard library, and the permissively licensed packages and npm modules that are installed."""
+    """Python's standard library and, where installed, some packages, Node's headers and npm's modules."""
     sources = [Path(sysconfig.get_path("stdlib"))]
-    for package in _PACKAGES:
+    for package in _PACKAGES.split():
         spec = find_spec(package) if find_spec(package.partition(".")[0]) else None
         sources += map(Path, (spec and spec.submodule_search_locations) or ())
+    if (node := shutil.which("node")) and (
+        headers := Path(node).resolve().parents[1] / "include/node"
+    ).is_dir():
+        sources.append(headers)
     if npm := shutil.which("npm"):
         for manifest in sorted(Path(npm).resolve().parents[1].glob("node_modules/*/package.json")):
             if json.loads(manifest.read_bytes()).get("license") in _LICENCES:
@@ -113,5 +116,5 @@ def _files(source: Path) -> Iterator[Path]:
     for folder, folders, names in walk(source):
         folders[:] = sorted(name for name in folders if not _SKIPPED_FOLDER.fullmatch(name))
         for path in (Path(folder, name) for name in sorted(names) if not _SKIPPED_FILE.search(name)):
-            if path.suffix in _SUFFIXES and path.is_file() and 200 < path.stat().st_size < _MAX_FILE_BYTES:
+            if _SUFFIX.fullmatch(path.suffix) and path.is_file() and path.stat().st_size in _FILE_BYTES:
                 yield path
