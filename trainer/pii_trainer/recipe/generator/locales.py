@@ -39,7 +39,7 @@ def name_lists(locale: str) -> NameLists:
 
     def gather(prefix: str) -> tuple[str, ...]:
         lists = (getattr(provider, key) for key in dir(provider) if prefix in key and "roman" not in key)
-        names = {name.strip() for found in lists if isinstance(found, Iterable) for name in found}
+        names = {" ".join(name.split()) for found in lists if isinstance(found, Iterable) for name in found}
         return tuple(sorted(name for name in names if len(name) > 1 and "." not in name))
 
     first, last = gather("first_names"), gather("last_names")
@@ -59,6 +59,13 @@ def draw_name_lists(rng: Random) -> NameLists:
     return name_lists(rng.choice(_OTHER_SCRIPT_LOCALES if rng.random() < 0.015 else _NAME_LOCALES))
 
 
+def _sort_lists(provider: Any) -> None:
+    """Some locales make these lists from sets, whose order differs between processes."""
+    for key in ("cities", "first_names", "last_names"):
+        if isinstance(found := getattr(provider, key, None), list | tuple):
+            setattr(provider, key, sorted(found))
+
+
 class Locales:
     """Fakers that all draw from one random source."""
 
@@ -72,6 +79,8 @@ class Locales:
             providers = [f"faker.providers.{name}" for name in ("address", "person", "date_time")]
             faker = _faker_module("faker").Factory.create(locale, providers, use_weighting=False)
             faker.random = self._rng
+            for provider in faker.providers:
+                _sort_lists(provider)
             self._fakers[locale] = faker
         value = str(getattr(self._fakers[locale], method)())
         return re.sub(r" *\n *", "\n", re.sub(" +", " ", value)).strip()

@@ -36,7 +36,8 @@ _MAYBE_PERSONAL = re.compile(
     r"[\w.+-]@[\w-]+\.[a-z]|://[^/\s]+:[^/\s]+@"
     r"|(?<![\d.])(?!127\.|0\.0\.0\.0|255\.)\d{1,3}(\.\d{1,3}){3}(?![\d.])"
     r"|(?i:\bauthors?\b|__author|copyright|\(c\) |©|maintainer|contribut(ed|or)|thanks to|written by"
-    r"|courtesy|et al\b|twitter\.com|linkedin\.com|/~\w|/home/\w|/Users/\w|PRIVATE KEY-|TODO ?\(\w|2001:db8|fe80:"
+    r"|courtesy|et al\b|twitter\.com|linkedin\.com|/~\w|/home/\w|/Users/\w|TODO ?\(\w"
+    r"|PRIVATE KEY-|2001:db8|fe80:"
     r"|(passw(or)?d|secret|api_?key)[\"']? ?[:=] ?b?[\"'][^\"'\s]{4})"
     r"|\b[A-Z]\. ?[A-Z][a-z]{2}|[A-Z][a-z]+, [A-Z]\.|\bby [A-Z][a-z]+ [A-Z][a-z]"
 )
@@ -51,10 +52,8 @@ def default_clean_sources() -> list[Path]:
     for package in _PACKAGES.split():
         spec = find_spec(package) if find_spec(package.partition(".")[0]) else None
         sources += map(Path, (spec and spec.submodule_search_locations) or ())
-    if (node := shutil.which("node")) and (
-        headers := Path(node).resolve().parents[1] / "include/node"
-    ).is_dir():
-        sources.append(headers)
+    if node := shutil.which("node"):
+        sources += Path(node).resolve().parents[1].glob("include/node")
     if npm := shutil.which("npm"):
         for manifest in sorted(Path(npm).resolve().parents[1].glob("node_modules/*/package.json")):
             if json.loads(manifest.read_bytes()).get("license") in _LICENCES:

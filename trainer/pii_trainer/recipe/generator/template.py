@@ -23,7 +23,7 @@ ALPHABETS = {
     "b": string.ascii_letters + string.digits + "+/",
     "u": string.ascii_letters + string.digits + "-_",
     "p": string.ascii_letters + string.digits + "!@#$%^&*_-+" * 2,
-    "s": "!!!@@##$$%&*_.?-+",
+    "s": "!!!!@@##$$%&*_",
 }
 
 _ESCAPES = {"n": "\n", "t": "\t"}

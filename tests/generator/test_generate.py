@@ -1,0 +1,142 @@
+import json
+import os
+import re
+import subprocess
+import sys
+from collections import Counter
+from random import Random
+
+import pytest
+from stdnum import iban, luhn
+from stdnum.cn import ric
+
+from pii_manifests import KINDS, PiiError
+from pii_trainer.recipe.generator import carriers, generate
+from pii_trainer.recipe.generator.corpus import load_corpus
+from pii_trainer.recipe.generator.locales import Locales
+from pii_trainer.recipe.generator.passage import spans_of, text_of
+from pii_trainer.recipe.generator.records import draw_record
+from pii_trainer.recipe.generator.scene import Scene
+from pii_trainer.recipe.generator.template import parse
+
+pytest.importorskip("faker")
+pytestmark = pytest.mark.extras
+
+
+@pytest.fixture(scope="module")
+def examples():
+    return list(generate(6000, seed=1))
+
+
+def scene(language="en", seed=0, **options):
+    rng = Random(seed)
+    return Scene(rng, load_corpus(), Locales(rng), language, **options)
+
+
+def labelled(passage):
+    return [(text_of(passage)[span.start : span.end], span.label) for span in spans_of(passage)]
+
+
+def values(examples, kind):
+    return [e.text[span.start : span.end] for e in examples for span in e.spans if span.label == kind]
+
+
+def test_a_seed_gives_the_same_examples_in_any_process():
+    program = (
+        "from pii_trainer.recipe.generator import generate\n"
+        "print(ascii([(e.text, e.spans) for e in generate(3000, 1)]))"
+    )
+    first, second = (
+        subprocess.run(
+            [sys.executable, "-c", program],
+            env=os.environ | {"PYTHONHASHSEED": seed},
+            capture_output=True,
+            check=True,
+        ).stdout.split(b"), (")
+        for seed in ("1", "2")
+    )
+    assert len(first) >= 3000
+    assert first == second
+
+
+def test_seeds_differ_and_a_shorter_run_is_a_prefix(examples):
+    assert list(generate(50, seed=1)) == examples[:50]
+    assert [e.text for e in generate(50, seed=-1)] != [e.text for e in examples[:50]]
+
+
+def test_half_is_clean_and_every_kind_is_common(examples):
+    assert sum(not e.spans for e in examples) / len(examples) == pytest.approx(0.5, abs=0.01)
+    counts = Counter(span.label for e in examples for span in e.spans)
+    assert set(counts) == set(KINDS)
+    assert min(counts.values()) > 80
+
+
+def test_spans_are_sorted_disjoint_and_trimmed(examples):
+    for example in examples:
+        end = 0
+        for span in example.spans:
+            value = example.text[span.start : span.end]
+            assert end <= span.start < span.end <= len(example.text)
+            assert value == value.strip()
+            end = span.end
+
+
+def test_no_name_holds_a_title(examples):
+    title = re.compile(r"^(Mr|Mrs|Ms|Dr|Prof)\b\.? |(先生|女士|老师|经理)$")
+    assert [name for name in values(examples, "private_person") if title.search(name)] == []
+
+
+def test_no_loopback_address_or_variable_is_labelled(examples):
+    assert [ip for ip in values(examples, "ip_address") if ip.startswith(("127.", "0."))] == []
+    assert [key for key in values(examples, "common_secret") if key.startswith(("${", "<", "{{"))] == []
+
+
+def test_every_mail_address_is_labelled(examples):
+    for example in examples:
+        for found in re.finditer(r"\w@(gmail|outlook|qq|163)\.com", example.text):
+            assert any(span.start <= found.start() and found.end() <= span.end for span in example.spans)
+
+
+def test_a_frame_has_spans_exactly_when_it_is_filed_as_personal():
+    for (folder, personal), frames in load_corpus().frames.items():
+        filler = scene("zh" if folder == "zh" else "en")
+        assert [frame for frame in frames if bool(spans_of(filler.fill(frame))) != personal] == []
+
+
+def test_a_person_is_the_same_throughout_an_example():
+    name, again, other = labelled(scene().fill(parse("Dr. {last}, {last} and {last2}")))
+    assert name == again != other
+    assert name[1] == "private_person"
+
+
+def test_a_blank_scene_puts_unlabelled_placeholders():
+    passage = scene(blank=True).fill(parse("password={pw}"))
+    assert labelled(passage) == []
+    assert len(text_of(passage)) > len("password=")
+
+
+@pytest.mark.parametrize(
+    ("slot", "is_valid"),
+    [
+        ("v_card", lambda number: luhn.is_valid(re.sub("[ -]", "", number))),
+        ("v_iban", lambda number: iban.is_valid(number, check_country=False)),
+        ("v_resident_id", lambda number: ric.calc_check_digit(number) == number[-1]),
+    ],
+)
+def test_check_digits_hold(slot, is_valid):
+    filler = scene()
+    assert all(is_valid(filler.word(slot)) for _ in range(100))
+
+
+def test_json_is_valid_and_its_spans_lie_in_values():
+    filler = scene()
+    for _ in range(300):
+        passage = carriers._json(draw_record(filler, personal=True))
+        fields = json.loads(text_of(passage), object_pairs_hook=list)
+        for value, _ in labelled(passage):
+            assert json.loads(f'"{value}"') in [str(field) for _, field in fields]
+
+
+def test_a_negative_count_is_refused():
+    with pytest.raises(PiiError, match="0 or more"):
+        generate(-1, seed=0)
