@@ -9,7 +9,7 @@ from typing import NoReturn
 from pii_manifests import command
 from pii_manifests.cpu import allowed_cores
 from pii_worker import process
-from pii_worker.limits import DEFAULT_CACHE_MB, DEFAULT_MAX_TEXT_MB
+from pii_worker.limits import DEFAULT_CACHE_MB, DEFAULT_MAX_TEXT_MB, MAX_THREADS
 from pii_worker.rpc import ASTRLINK_FAILURE
 
 _ASTRLINK_THREADS = 2
@@ -31,7 +31,12 @@ def _parser() -> argparse.ArgumentParser:
         "--manifest", metavar="FILE", help="a runtime manifest from pii-install (default: the built-in model)"
     )
     add("--policy", metavar="FILE", help="a policy in TOML or JSON")
-    add("--threads", metavar="N", type=command.whole_number(1, 1024), help="default: every allowed core")
+    add(
+        "--threads",
+        metavar="N",
+        type=command.whole_number(1, MAX_THREADS),
+        help="default: every allowed core",
+    )
     add(
         "--cache-mb",
         metavar="N",

@@ -12,7 +12,7 @@ from pii_worker import pipeline
 from pii_worker.cache import Cache
 from pii_worker.errors import InputError, LimitError
 from pii_worker.json_leaves import check_document
-from pii_worker.limits import DEFAULT_CACHE_MB, DEFAULT_MAX_TEXT_MB, MAX_TEXTS, MIB
+from pii_worker.limits import DEFAULT_CACHE_MB, DEFAULT_MAX_TEXT_MB, MAX_TEXTS, MIB, check_settings
 from pii_worker.model.loading import BUILTIN, load_model
 from pii_worker.model.reader import Model
 from pii_worker.offsets import length
@@ -44,13 +44,7 @@ class Engine:
         max_text_mb: int = DEFAULT_MAX_TEXT_MB,
         provider: str | None = None,
     ) -> None:
-        for name, value, least in (
-            ("threads", 1 if threads is None else threads, 1),
-            ("cache_mb", cache_mb, 0),
-            ("max_text_mb", max_text_mb, 1),
-        ):
-            if not isinstance(value, int) or value < least:
-                raise InputError(f"`{name}` must be a whole number of at least {least}")
+        check_settings(threads, cache_mb, max_text_mb)
         if not isinstance(manifest, RuntimeManifest | str | os.PathLike | None):
             raise InputError("`manifest` must be the path of a runtime manifest")
         self.cache = Cache(cache_mb * MIB)
@@ -92,7 +86,7 @@ class Engine:
         return size
 
     def detect(self, texts: Sequence[Text], policy: PolicyLike | None, watch: Watch) -> list[Detection]:
-        return self._detect(texts, self._selection_for(policy), watch)
+        return self._detect(texts, self.selection_for(policy), watch)
 
     def redact(
         self,
@@ -105,7 +99,7 @@ class Engine:
     ) -> Redactions:
         check_options(style, key)
         held = vault if isinstance(vault, Vault) else Vault(vault if vault is not None else {})
-        selection = self._selection_for(policy)
+        selection = self.selection_for(policy)
         detections = self._detect(texts, selection, watch)
         found = [detection.spans for detection in detections]
         results = redact_texts(texts, found, style=style, vault=held, key=key, kinds=selection.kinds)
@@ -129,7 +123,7 @@ class Engine:
             self.tokens_read += sum(known[key].tokens for key in keys)
         return [known[key] for key in keys]
 
-    def _selection_for(self, policy: PolicyLike | None) -> Selection:
+    def selection_for(self, policy: PolicyLike | None) -> Selection:
         if policy is None:
             return self.selection
         return self._selections(to_json(overlay(self._policy, as_policy(policy))))

@@ -45,6 +45,8 @@ class Selection:
                 "or add `deny` or `patterns`"
             )
 
+        if policy.allow_patterns and self.uses_rules:  # An allowed value of any kind hides what is inside it.
+            self.rule_kinds = frozenset(rules.KINDS_FOUND)
         self._allow = Finder(_spellings(policy.allow or ()))
         self._allow_patterns = _compiled("allow_patterns", policy.allow_patterns or ())
         self._deny = {

@@ -93,10 +93,11 @@ def _grown(text: str, start: int, end: int, characters: str) -> Range:
 
 def _email(text: str, start: int, end: int) -> Range:
     left, right = _grown(text, start, end, _ALNUM + "@._%+-")
-    value = text[left:right].lstrip(".")
-    left = right - len(value)
-    value = value.rstrip(".-")  # The sentence's full stop, or a dash.
-    return (left, left + len(value)) if _EMAIL.fullmatch(value) else (start, end)
+    # An ellipsis, a full stop or a dash belongs to the sentence.
+    left = start - len(text[left:start].rpartition("..")[2].lstrip("."))
+    right = left + len(text[left:right].partition("..")[0].rstrip(".-"))
+    is_whole = right >= start + len(text[start:end].rstrip(".-")) and _EMAIL.fullmatch(text, left, right)
+    return (left, right) if is_whole else (start, end)
 
 
 def _secret(text: str, start: int, end: int) -> Range:

@@ -21,6 +21,7 @@ from pii_worker.rpc.jsonrpc import Id, Request
 from pii_worker.rpc.messages import (
     CancelParams,
     DetectParams,
+    InfoParams,
     Progress,
     ProgressParams,
     RedactParams,
@@ -92,8 +93,8 @@ class Dispatcher:
         if request.method == "shutdown":
             self._shutdowns.append(call)
             return _LATER
-        if request.method == "info":
-            return methods.info(self._engine)
+        if isinstance(params, InfoParams):
+            return methods.info(self._engine, params)
         if request.method == "stats":
             return methods.stats(self._engine, self._requests)
         self._requests += 1

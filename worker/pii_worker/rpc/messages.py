@@ -16,6 +16,10 @@ class Params(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     """A method without params takes this. Many hosts write an absent value as null, so that is accepted."""
 
 
+class InfoParams(Params, frozen=True, kw_only=True):
+    policy: Policy | None = None
+
+
 class DetectParams(Params, frozen=True, kw_only=True):
     texts: list[str | Text]
     offsets: Unit | None = None
@@ -104,7 +108,7 @@ class Error(Result, frozen=True):
 
 
 PARAMS: dict[str, type[Params]] = {
-    "info": Params,
+    "info": InfoParams,
     "detect": DetectParams,
     "redact": RedactParams,
     "restore": RestoreParams,

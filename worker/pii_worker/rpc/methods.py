@@ -10,6 +10,7 @@ from pii_worker.rpc.messages import (
     Detected,
     DetectParams,
     DetectResult,
+    InfoParams,
     InfoResult,
     ModelInfo,
     Redacted,
@@ -21,13 +22,13 @@ from pii_worker.spans import Text
 from pii_worker.watch import Watch
 
 
-def info(engine: Engine) -> InfoResult:
+def info(engine: Engine, params: InfoParams) -> InfoResult:
     model = engine.model()
     return InfoResult(
         PROTOCOL,
         __version__,
         ModelInfo(model.manifest.identity, model.manifest.adapter, model.tuning_level),
-        engine.selection.kinds,
+        engine.selection_for(params.policy).kinds,
         {
             "text_bytes": engine.max_text_bytes,
             "texts": limits.MAX_TEXTS,

@@ -1,0 +1,107 @@
+"""Requests side by side, with an inference that moves only when the test lets it."""
+
+import json
+import queue
+import threading
+import time
+
+import pytest
+
+from pii_worker.engine import Engine
+from pii_worker.rpc import dispatch, jsonrpc
+from pii_worker.rpc.outbox import Outbox
+
+LONG = " ".join(map(str, range(3000)))
+
+
+class Bench:
+    def __init__(self, folder):
+        self.engine, self.outbox = Engine(folder), Outbox()
+        self.dispatcher = dispatch.Dispatcher(self.engine, self.outbox)
+        self.entered, self.permits = queue.SimpleQueue(), threading.Semaphore(0)
+        graph = self.engine.model()._graph
+        run = graph.run
+
+        def held(windows):
+            self.entered.put(len(windows[0]))
+            assert self.permits.acquire(timeout=60)
+            return run(windows)
+
+        graph.run = held
+        self._messages = map(json.loads, self.outbox)
+
+    def send(self, method, request_id=None, **params):
+        message = {"jsonrpc": "2.0", "method": method, "params": params}
+        self.dispatcher.receive(json.dumps(message | ({"id": request_id} if request_id else {})).encode())
+
+    def receive(self):
+        return next(self._messages)
+
+    def rest(self):
+        self.permits.release(10_000)
+        self.dispatcher.finish()
+        return list(self._messages)
+
+
+@pytest.fixture
+def bench(standin):
+    bench = Bench(standin())
+    yield bench
+    bench.permits.release(10_000)
+
+
+def test_a_short_request_waits_for_one_window_only(bench):
+    bench.send("detect", "long", texts=[LONG])
+    assert bench.entered.get() == 30
+    bench.send("detect", "short", texts=["Alice"])
+    while len(bench.engine.model().inference._waiting) < 2:
+        time.sleep(0.001)
+    bench.permits.release(2)
+    assert bench.receive()["id"] == "short"
+    assert [reply["id"] for reply in bench.rest()] == ["long"]
+
+
+def test_other_methods_do_not_wait_for_inference(bench):
+    bench.send("detect", 1, texts=[LONG])
+    bench.entered.get()
+    bench.send("info", 2)
+    bench.send("restore", 3, text="", vault={})
+    assert [bench.receive()["id"], bench.receive()["id"]] == [2, 3]
+
+
+def test_cancelling_answers_once_and_stops_the_work(bench):
+    bench.send("detect", 1, texts=[LONG], progress="p")
+    bench.entered.get()
+    for request_id in ("1", 1, 1):
+        bench.send("$/cancelRequest", id=request_id)
+    assert [(reply["id"], reply["error"]["code"]) for reply in bench.rest()] == [(1, -32800)]
+    bench.dispatcher._long.shutdown()
+    assert bench.engine.model().inference.tokens_inferred == 30
+
+
+@pytest.mark.parametrize("text", [LONG, ""], ids=len)
+def test_progress_rises_to_its_total_before_the_reply(bench, text):
+    bench.send("detect", 1, texts=[text], progress="p")
+    *notes, reply = bench.rest()
+    assert {(note["method"], note["params"]["token"]) for note in notes} == {("$/progress", "p")}
+    done = [note["params"]["value"]["done"] for note in notes]
+    assert done == sorted(done)
+    assert (done[0], done[-1]) == (1, notes[-1]["params"]["value"]["total"])
+    assert reply["id"] == 1
+
+
+def test_busy_refuses_only_what_does_not_fit(bench, monkeypatch):
+    monkeypatch.setattr(dispatch, "MAX_WAITING_BYTES", 20_000)
+    bench.send("detect", 1, texts=[LONG])
+    bench.send("detect", 2, texts=[LONG])
+    assert [(reply["id"], reply.get("error", {}).get("code")) for reply in bench.rest()] == [
+        (2, -32004),
+        (1, None),
+    ]
+
+
+def test_a_reply_too_big_for_a_frame_is_an_error(monkeypatch):
+    monkeypatch.setattr(jsonrpc, "MAX_FRAME_BYTES", 1000)
+    assert json.loads(jsonrpc.reply(1, "a" * 1000))["error"]["data"]["limit"] == "frame_bytes"
+    batch = jsonrpc.batch_reply([(size, jsonrpc.reply(size, "a" * size)) for size in (300, 800)])
+    assert [(reply["id"], "result" in reply) for reply in json.loads(batch)] == [(300, True), (800, False)]
