@@ -9,8 +9,8 @@ from .scene import Scene
 from .template import Slot
 
 Document = Callable[[Scene, bool], Passage]
-# The share of sentences that are built from a label and a value, not taken from a frame.
-_CLUES = 0.2
+# The share of sentences that are built from parts (clues.txt, news.txt), not taken from a frame.
+_BUILT = 0.3
 _CASELESS = (None, "private_person", "private_address", "private_date")
 _HALF_WIDTH = str.maketrans("，：；（）？！", ",:;()?!")
 
@@ -20,8 +20,11 @@ def _slot(scene: Scene, name: str) -> Passage:
 
 
 def _frame(scene: Scene, folder: str, personal: bool) -> Passage:
-    if folder != "code" and scene.chance(_CLUES):
-        return _slot(scene, "clue" if personal else "plain_clue")
+    if folder != "code" and scene.chance(_BUILT):
+        slot = scene.rng.choice(("clue", "clue", "clue", "report", "report"))
+        passage = _slot(scene, slot if personal else f"plain_{slot}")
+        (text, kind), *rest = passage
+        return passage if kind else [(text[0].upper() + text[1:], None), *rest]
     return scene.fill(scene.rng.choice(scene.corpus.frames[folder, personal]))
 
 

@@ -22,6 +22,8 @@ _ADDRESS_LOCALES = (
     "hu_HU ro_RO id_ID vi_VN zu_ZA en_MS el_GR ru_RU ja_JP ko_KR"
 ).split()
 
+_NAME = re.compile(r"[^.,˜]{2,}")
+
 NameLists = tuple[tuple[str, ...], tuple[str, ...]]
 
 
@@ -40,7 +42,7 @@ def name_lists(locale: str) -> NameLists:
     def gather(prefix: str) -> tuple[str, ...]:
         lists = (getattr(provider, key) for key in dir(provider) if prefix in key and "roman" not in key)
         names = {" ".join(name.split()) for found in lists if isinstance(found, Iterable) for name in found}
-        return tuple(sorted(name for name in names if len(name) > 1 and "." not in name))
+        return tuple(sorted(name for name in names if _NAME.fullmatch(name)))
 
     first, last = gather("first_names"), gather("last_names")
     # Icelandic surnames are made from a parent's first name.
