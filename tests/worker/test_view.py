@@ -17,6 +17,7 @@ from pii_worker.view import bare_view, make_view
         ("a\ud800b", "a\ufffdb"),
         (r"to:\nbo@x.io\tnow", "to:\nbo@x.io\tnow"),
         (r"Regards,\nnancy", "Regards,\nnancy"),
+        (r"well...\nnancy (ok).\ntom", "well...\nnancy (ok).\ntom"),
         (r"Q:\nWho?", "Q:\nWho?"),
         (r"{\"a\": \"\u738b\ud83d\ude00\"}", '{"a": "王😀"}'),
         (r"https:\/\/x.io", "https://x.io"),

@@ -13,7 +13,7 @@ _ESCAPE = re.compile(
 # Backslashes are judged together with the others in their word, or in their Windows path, spaces and all.
 _STRETCH = re.compile(r'(?:\\.?|[^\s"\\])*+')
 _REST_OF_PATH = re.compile(r"""(?:[^\r\n"'<>|:\\]*+\\(?!"))*+""")
-_PATH_ROOT = re.compile(r"(?:(?<![\w\\])(?:[A-Za-z]:|\.\.?|~)|%\w+%|\b(?:Users|home|HK[A-Z_]+))\Z")
+_PATH_ROOT = re.compile(r"(?:(?<![\w\\])[A-Za-z]:|(?<![^\s\"'=(])(?:\.\.?|~)|%\w+%|\b(?:Users|HK[A-Z_]+))\Z")
 _SHARE = re.compile(r"\\\\[\w.$?-]+\\(?!\\)")
 _DOMAIN = re.compile(r"\b[A-Z][A-Z0-9-]+\Z")
 _USER = re.compile(r"\\[nrt][a-z][\w.-]*")
