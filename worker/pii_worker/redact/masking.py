@@ -13,6 +13,7 @@ from pii_worker.redact.placeholders import REVERSIBLE, Style, check_options
 from pii_worker.redact.vault import Vault
 from pii_worker.repeat import is_distinctive
 from pii_worker.spans import Span, Text
+from pii_worker.view import make_view
 
 
 class Redaction(msgspec.Struct, frozen=True):
@@ -38,7 +39,8 @@ class Edit(NamedTuple):
 
 
 def apply_edits(text: str, edits: Iterable[Edit]) -> str:
-    parts, at = [], 0
+    parts: list[str] = []
+    at = 0
     for edit in edits:
         parts += text[at : edit.start], edit.replacement
         at = edit.end
@@ -56,7 +58,7 @@ def redact_texts(
 ) -> list[Redaction]:
     """Mask the spans `found` in each text, and every recurrence of their values and the vault's.
 
-    `kinds` are the detector's own, whose placeholders are left alone like those of the ten kinds.
+    The spans are as `detect` gives them. `kinds` are the detector's own, whose placeholders are left alone.
     """
     masker = Masker(style, key, kinds=kinds)
     masker.adopt(Vault(vault))
@@ -115,7 +117,7 @@ class Masker:
         self._kinds.update(span.label for spans in found for span in spans)
         shown = [self._note_placeholders(text.text) for text in texts]
         located = [
-            ranges.outside(text, ranges.fit_to_leaves(text, spans), places)
+            ranges.outside(text, list(spans), places)
             for text, spans, places in zip(texts, found, shown, strict=True)
         ]
         for text, spans in zip(texts, located, strict=True):
@@ -123,7 +125,7 @@ class Masker:
                 self._learn(ranges.value_of(text, span), span.label, always=self._style in REVERSIBLE)
         for index, recurring in self._recurrences(texts, located).items():
             text = texts[index]
-            recurring = ranges.outside(text, ranges.unite([], recurring), shown[index])
+            recurring = ranges.outside(text, ranges.fit_recurrences(text, recurring), shown[index])
             located[index] = ranges.unite(located[index], recurring)
         for spans, places in zip(located, shown, strict=True):
             # A stream can show a number only after we have used it. Masked in turn, it restores as it stood.
@@ -152,7 +154,7 @@ class Masker:
         return [p for p in shown if p.kind in self._kinds or p.placeholder[1:-1].lower() in self._kinds]
 
     def _learn(self, value: str, kind: str, *, always: bool) -> None:
-        value = ranges.searchable(value)
+        value = make_view(Text(value)).text
         # One character, such as a Chinese surname, would match all over a text and hide nothing.
         if len(value.strip()) > 1 and (always or is_distinctive(value, kind)):
             self._known.add(value, kind)
@@ -163,13 +165,13 @@ class Masker:
         # A value glued to a span becomes a whole word once the span is replaced, so look at that text too.
         glued = [index for index, text in enumerate(texts) if ranges.touches_word(text.text, located[index])]
         owners = [*range(len(texts)), *glued]
-        views = [ranges.view_of(text) for text in texts]
-        views += [ranges.view_of(ranges.blanked(texts[index], located[index])) for index in glued]
+        views = [make_view(text) for text in texts]
+        views += [make_view(ranges.blanked(texts[index], located[index])) for index in glued]
         recurring: dict[int, list[Span]] = {}
         for number, start, end, kind in self._known.find([view.text for view in views]):
-            span = views[number].to_original(Span(start, end, kind, 1.0, "repeat"))
+            span = Span(*views[number].to_original(start, end), kind, 1.0, "repeat")
             recurring.setdefault(owners[number], []).append(span)
-        return {index: ranges.within_leaves(texts[index], spans) for index, spans in recurring.items()}
+        return recurring
 
     def _placeholder(self, kind: str, value: str) -> str:
         if self._style not in REVERSIBLE:

@@ -2,27 +2,14 @@
 
 import json
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
-from pii_worker.json_leaves import Leaf, leaves
+import msgspec
+
+from pii_worker.json_leaves import leaves
+from pii_worker.merge import Candidate, Rank, merge, whole_characters
 from pii_worker.redact.placeholders import Shown
 from pii_worker.spans import Span, Text
-
-
-class View(NamedTuple):
-    text: str
-
-    def to_original(self, span: Span) -> Span:
-        return span
-
-
-def view_of(text: Text) -> View:
-    return View(text.text)
-
-
-def searchable(value: str) -> str:
-    return value
 
 
 def value_of(text: Text, span: Span) -> str:
@@ -37,40 +24,27 @@ def number_starts(text: Text) -> set[int]:
     )
 
 
-def fit_to_leaves(text: Text, spans: Sequence[Span]) -> list[Span]:
-    """In JSON, clip spans to string values and widen them to whole numbers."""
-    if text.format != "json" or not spans:
-        return list(spans)
-    fitted = [
-        span.moved(max(span.start, leaf.start), min(span.end, leaf.end))
-        if leaf.is_string
-        else span.moved(leaf.start, leaf.end)
-        for span, leaf in _overlaps(text.text, spans)
-    ]
-    return unite(fitted, [])
+def fit_recurrences(text: Text, spans: list[Span]) -> list[Span]:
+    """Sorted, disjoint spans that cut no character and, in JSON, lie in its values."""
+    if text.format == "json":
+        spans = _in_values(text.text, spans)
+    candidates = merge(Candidate(span, Rank.INFERRED) for span in spans)
+    return [one.span for one in merge(whole_characters(text.text, candidates))]
 
 
-def within_leaves(text: Text, spans: list[Span]) -> list[Span]:
-    """In JSON, keep the recurrences that lie in one value. The decimals of a number are no recurrence."""
-    if text.format != "json":
-        return spans
-    return [
-        span if leaf.is_string else span.moved(leaf.start, leaf.end)
-        for span, leaf in _overlaps(text.text, spans)
-        if leaf.start <= span.start
-        and span.end <= leaf.end
-        and (leaf.is_string or text.text[leaf.start : span.start] in ("", "-"))
-    ]
-
-
-def _overlaps(document: str, spans: Sequence[Span]) -> Iterator[tuple[Span, Leaf]]:
+def _in_values(document: str, spans: list[Span]) -> list[Span]:
+    """A number is taken whole, but its decimals are no recurrence."""
     values = list(leaves(document))
-    ends = [leaf.end for leaf in values]
+    starts = [leaf.start for leaf in values]
+    kept = []
     for span in spans:
-        index = bisect_right(ends, span.start)
-        while index < len(values) and values[index].start < span.end:
-            yield span, values[index]
-            index += 1
+        index = bisect_right(starts, span.start) - 1
+        if index >= 0 and span.end <= (leaf := values[index]).end:
+            if leaf.is_string:
+                kept.append(span)
+            elif document[leaf.start : span.start] in ("", "-"):
+                kept.append(span.moved(leaf.start, leaf.end))
+    return kept
 
 
 def outside(text: Text, spans: list[Span], shown: Sequence[Shown]) -> list[Span]:
@@ -100,19 +74,13 @@ def _remainder(text: Text, span: Span) -> list[Span]:
 
 
 def unite(found: Sequence[Span], recurring: Sequence[Span]) -> list[Span]:
-    """Sorted, disjoint spans. A union is labelled as its longest found span, else its longest recurrence."""
-    ranked = [((True, span.end - span.start), span) for span in found]
-    ranked += [((False, span.end - span.start), span) for span in recurring]
-    united: list[Span] = []
-    best = (False, 0)
-    for rank, span in sorted(ranked, key=lambda pair: pair[1].start):
-        if united and span.start < (last := united[-1]).end:
-            united[-1] = (span if rank > best else last).moved(last.start, max(last.end, span.end))
-            best = max(best, rank)
-        else:
-            united.append(span)
-            best = rank
-    return united
+    """Both as one sorted, disjoint list. Where they overlap, what was found keeps its label and score."""
+    candidates = [Candidate(span, Rank.RULE) for span in found]
+    candidates += [Candidate(msgspec.structs.replace(span, score=0.0), Rank.INFERRED) for span in recurring]
+    return [
+        span if rank == Rank.RULE else msgspec.structs.replace(span, score=1.0)
+        for span, rank in merge(candidates)
+    ]
 
 
 def touches_word(text: str, spans: Sequence[Span]) -> bool:
@@ -124,7 +92,8 @@ def touches_word(text: str, spans: Sequence[Span]) -> bool:
 
 def blanked(text: Text, spans: Sequence[Span]) -> Text:
     """`text` with stars in place of the spans, so that offsets hold."""
-    parts, at = [], 0
+    parts: list[str] = []
+    at = 0
     for span in spans:
         parts += text.text[at : span.start], "*" * (span.end - span.start)
         at = span.end

@@ -1,0 +1,1 @@
+"""Redacting files and pipes of any size: bytes to text, text to pieces, pieces to masked segments."""

@@ -1,0 +1,244 @@
+"""One run of pii-redact: each input through redacting or restoring, to its output."""
+
+import codecs
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import BinaryIO, Literal
+
+import msgspec
+
+from pii_manifests import PiiError, command
+from pii_worker import Detector, Policy
+from pii_worker.errors import InputError, LimitError
+from pii_worker.redact import terminal
+from pii_worker.redact.files import plan
+from pii_worker.redact.files.access import PRIVATE, Input, open_input, open_output
+from pii_worker.redact.files.encoding import Encoding, encode
+from pii_worker.redact.files.layout import Layout, lay_out
+from pii_worker.redact.files.plan import Task
+from pii_worker.redact.files.stream import Segment, mask_pieces, restore_pieces
+from pii_worker.redact.files.vault_file import VaultFile, VaultFileError, lock_path
+from pii_worker.redact.masking import Masker, apply_edits
+from pii_worker.redact.placeholders import Style
+from pii_worker.redact.reports import opf
+from pii_worker.redact.reports.page import Page
+from pii_worker.redact.reports.places import check_lines
+from pii_worker.redact.reports.spool import Spool
+from pii_worker.spans import Span, Text
+
+# Without a vault, this many characters of the latest values are masked where they recur.
+_REMEMBERED = 1 << 16
+_REPORT = Encoding(errors="backslashreplace")
+
+
+@dataclass(frozen=True)
+class Options:
+    text: str | None
+    files: list[Path]
+    output: str | None
+    manifest: Path | None
+    policy: Path | None
+    style: Style
+    format: Literal["text", "json", "html"]
+    labels: Literal["kinds", "opf"]
+    vault: Path | None
+    key_file: Path | None
+    restore: bool
+    check: bool
+    encoding: str | None
+
+
+def note(message: str) -> None:
+    # On a terminal, a progress bar may hold the line.
+    start = "\r" if terminal.is_terminal(sys.stderr) else ""
+    print(f"{start}pii-redact: {message}".ljust(79 if start else 0), file=sys.stderr)
+
+
+def run(options: Options) -> int:
+    is_report = options.check or options.format != "text"
+    output = None if options.output is None else Path(options.output)
+    report = output if is_report else None
+    if output is not None and output.is_dir() and (is_report or not options.files):
+        raise InputError(f"{output} is a folder; here -o names a file")
+    secrets = [path for path in (options.vault, options.key_file) if path]
+    secrets += [lock_path(options.vault)] if options.vault else []
+    if options.files:
+        tasks = plan.file_tasks(options.files, None if is_report else options.output, secrets)
+    else:
+        name = "<stdin>" if options.text is None else "<text>"
+        tasks = [Task(name, text=options.text, target=None if is_report else output)]
+    settings = secrets + [path for path in (options.manifest, options.policy) if path]
+    plan.check_safe(tasks, report, None if options.restore else options.vault, settings)
+
+    job = _Job(options)
+    typed = not options.files and options.text is None and terminal.is_terminal(sys.stdin)
+    if typed and output is None and options.format != "html":
+        job.interactive = True
+        inputs: Iterable[Task] = terminal.prompted()
+    else:
+        inputs = tasks
+    with terminal.progress([] if typed else tasks, to_stdout=output is None or typed) as job.advance:
+        if is_report:
+            job.report(inputs, report)
+        else:
+            job.each(inputs, job.write_text)
+    if options.files and not tasks:
+        note("found no files to read")
+    return 1 if job.failures else 3 if options.check and job.found else 0
+
+
+class _NothingReadError(Exception):
+    """Every input failed, so an earlier report is not replaced by an empty one."""
+
+
+class _Job:
+    def __init__(self, options: Options) -> None:
+        self.options = options
+        self.interactive = False
+        self.advance: Callable[[int], object] = lambda _count: None
+        self.failures: list[str] = []
+        self.found = self._done = 0
+        self._vault = VaultFile(options.vault) if options.vault else None
+        if options.restore:
+            return
+        self._key = _read_key(options.key_file) if options.key_file else None
+        if self._vault:
+            self._vault.read(missing_ok=True)
+        policy = Policy.load(options.policy) if options.policy else None
+        self._detector = Detector(options.manifest, policy=policy, cache_mb=4)
+        self._names = opf.LABELS if options.labels == "opf" else {}
+        self._masker = self._new_masker()
+
+    def each(self, tasks: Iterable[Task], work: Callable[[Task, Input], None]) -> None:
+        """One input's failure is reported, and the rest go on."""
+        for task in tasks:
+            try:
+                with open_input(task, self.options.encoding, self.advance) as source:
+                    work(task, source)
+                self._done += 1
+            except (VaultFileError, BrokenPipeError):
+                raise
+            except (PiiError, OSError) as error:
+                self.failures.append(_explain(task, error))
+                note(self.failures[-1])
+
+    def write_text(self, task: Task, source: Input) -> None:
+        on_screen = task.target is None and terminal.is_terminal(sys.stdout)
+        if self.options.restore:
+            parts = self._restored(task, source)
+        elif on_screen and terminal.wants_colour():
+            parts = self._coloured(self._segments(task, source))
+        else:
+            parts = (apply_edits(segment.text, segment.edits) for segment in self._segments(task, source))
+        if task.text is not None:
+            parts = chain(parts, ["\n"])
+        with open_output(task.target, source.mode & 0o700 if self.options.restore else source.mode) as file:
+            _write(file, parts, _REPORT if on_screen else source.encoding)
+
+    def report(self, tasks: Iterable[Task], target: Path | None) -> None:
+        try:
+            with open_output(target, 0o666 if self.options.check else PRIVATE) as file, Spool() as body:
+                page = Page(body)
+                self.each(tasks, lambda task, source: _write(file, self._entry(task, source, page), _REPORT))
+                if self.failures and not self._done:
+                    raise _NothingReadError
+                if self.options.format == "html":
+                    _write(file, page.render(self.failures), _REPORT)
+        except _NothingReadError:
+            pass
+
+    def _entry(self, task: Task, source: Input, page: Page) -> Iterable[str]:
+        segments = self._segments(task, source)
+        if self.options.check:
+            return check_lines(task.name, segments)
+        if self.options.format == "json":
+            typed = self.options.style != "redacted"
+            return opf.json_report(segments, typed=typed, path=task.name if task.path else None)
+        page.add(task.name, segments)
+        return ()
+
+    def _new_masker(self) -> Masker:
+        kinds = [*self._detector.kinds, *opf.LABELS.values()]
+        memory = None if self._vault else _REMEMBERED
+        return Masker(self.options.style, self._key, kinds=kinds, memory=memory)
+
+    def _segments(self, task: Task, source: Input) -> Iterator[Segment]:
+        if self._vault is None and self.options.style != "numbered":
+            # With no placeholders to share, a file's result does not depend on the files before it.
+            self._masker = self._new_masker()
+        if self.interactive:
+            self._masker.start_turn()
+        segments = mask_pieces(_layout(task, source).pieces, self._detect, self._masker)
+        for segment in self._vault.saved_first(segments, self._masker) if self._vault else segments:
+            self.found += len(segment.edits)
+            yield segment
+
+    def _detect(self, texts: Sequence[Text]) -> Sequence[Sequence[Span]]:
+        found = self._detector.detect_many(texts)
+        if self._vault:
+            self._vault.claim(self._masker)
+        if not self._names:
+            return found
+        return [
+            [msgspec.structs.replace(span, label=self._names.get(span.label, span.label)) for span in spans]
+            for spans in found
+        ]
+
+    def _coloured(self, segments: Iterator[Segment]) -> Iterator[str]:
+        for segment in segments:
+            if self.interactive and segment.edits:
+                yield f"      {terminal.coloured(segment, values=True)}\n      "
+            yield terminal.coloured(segment)
+
+    def _restored(self, task: Task, source: Input) -> Iterator[str]:
+        assert self._vault is not None
+        unknown: set[str] = set()
+        # The vault is read only once there is input: earlier in the same pipeline, it may be being made.
+        layout = _layout(task, source)
+        self._vault.read()
+        yield from restore_pieces(layout, self._vault.read, unknown)
+        if unknown:
+            note(
+                f"{task.name}: the vault lacks {len(unknown)} of its placeholders, which are left as they stand"
+            )
+
+
+def _layout(task: Task, source: Input) -> Layout:
+    noted = False
+
+    def on_invalid_json() -> None:
+        nonlocal noted
+        if not noted:
+            note(f"{task.name}: not all of it is valid JSON; the rest is read as plain text")
+        noted = True
+
+    return lay_out(source.chunks, source.suffix, on_invalid_json)
+
+
+def _write(file: BinaryIO, parts: Iterable[str], encoding: Encoding) -> None:
+    for block in encode(parts, encoding):
+        file.write(block)
+        file.flush()
+
+
+def _read_key(path: Path) -> bytes:
+    """Editors add a BOM or a last line end, which must not change the placeholders."""
+    key = path.read_bytes()
+    if key.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and len(key) % 2 == 0:
+        key = key.decode("utf-16", "surrogatepass").encode(errors="surrogatepass")
+    key = key.removeprefix(codecs.BOM_UTF8).rstrip(b"\r\n")
+    if not key:
+        raise InputError(f"{path} is empty; put a long random secret in it")
+    return key
+
+
+def _explain(task: Task, error: PiiError | OSError) -> str:
+    if isinstance(error, OSError):
+        named = error.filename is not None and str(error.filename) == str(task.path)
+        return command.describe(error) if named else f"{task.name}: {command.describe(error)}"
+    if isinstance(error, LimitError) and error.limit == "text_bytes":
+        return f"{task.name}: holds one value of over 8 MiB, which cannot be masked; take it out first"
+    return f"{task.name}: {error}"

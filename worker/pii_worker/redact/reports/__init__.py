@@ -1,0 +1,1 @@
+"""What pii-redact can write in place of the redacted text."""

@@ -1,0 +1,112 @@
+"""One self-contained HTML page for reviewing findings. It has no script, and may load nothing."""
+
+import html
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from importlib import resources
+
+from pii_manifests import KINDS
+from pii_worker.redact.files.stream import Segment
+from pii_worker.redact.reports.places import Cursor
+from pii_worker.redact.reports.spool import Spool
+
+# Controls, and the marks that would reorder the text around them.
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_HEAD = """<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>pii-redact: {title}</title>
+<style>
+{style}</style>
+</head>
+<body>
+<header>
+<h1>{title}</h1>
+<p>This page holds the original values. Guard it as you do the input.</p>
+</header>
+"""
+
+
+class Page:
+    """Add each input, then `render`."""
+
+    def __init__(self, body: Spool) -> None:
+        self._body = body
+        self._counts: Counter[str] = Counter()
+        self._inputs: list[tuple[str, int]] = []
+
+    def add(self, name: str, segments: Iterable[Segment]) -> None:
+        counts: Counter[str] = Counter()
+        cursor = Cursor()
+        # An input that fails half way must leave nothing on the page.
+        with Spool() as marked:
+            for segment in segments:
+                marked.add("".join(_marked(segment, cursor)))
+                counts.update(edit.label for edit in segment.edits)
+            total = counts.total()
+            self._body.add(
+                f'<details id="input-{len(self._inputs)}"{" open" if total else ""}><summary>{_text(name)} '
+                f'<small>{_counted(total, "finding")}</small></summary><div class="text">'
+            )
+            self._body.extend(marked)
+        self._body.add("</div></details>\n")
+        self._inputs.append((name, total))
+        self._counts += counts
+
+    def render(self, failures: Sequence[str]) -> Iterator[str]:
+        title = f"{_counted(self._counts.total(), 'finding')} in {_counted(len(self._inputs), 'input')}"
+        style = resources.files(__package__).joinpath("page.css").read_text("utf-8")
+        yield _HEAD.format(title=title, style=style + "".join(self._kind_styles()))
+        if failures:
+            items = "".join(f"<li>{_text(message)}</li>" for message in failures)
+            yield f'<section class="failures"><h2>Not read</h2><ul>{items}</ul></section>\n'
+        if self._counts:
+            yield "<nav>\n"
+            for kind, count in self._counts.most_common():
+                box = f'<input type="checkbox" id="show-{kind}" checked>'
+                yield f'<label class="kind-{kind}">{box} {kind} <b>{count:,}</b></label>\n'
+            yield '<label id="switch"><input type="checkbox" id="masked"> show as redacted</label>\n</nav>\n'
+        if len(self._inputs) > 1 and self._counts:
+            yield '<ul class="index">\n'
+            for number, (name, total) in enumerate(self._inputs):
+                if total:
+                    yield f'<li><a href="#input-{number}">{_text(name)}</a> <small>{total:,}</small></li>\n'
+            yield "</ul>\n"
+        yield "<main>\n"
+        yield from self._body
+        yield "</main>\n</body>\n</html>\n"
+
+    def _kind_styles(self) -> Iterator[str]:
+        order = list(dict.fromkeys([*KINDS, *sorted(self._counts)]))
+        for kind in self._counts:
+            # Steps of the golden angle keep any number of hues apart.
+            yield f".kind-{kind} {{ --hue: {(210 + order.index(kind) * 137) % 360}; }}\n"
+            yield f"body:has(#show-{kind}:not(:checked)) mark.kind-{kind} {{ --strength: 0; --tag: none; }}\n"
+
+
+def _marked(segment: Segment, cursor: Cursor) -> Iterator[str]:
+    at = 0
+    for edit in segment.edits:
+        between, value = segment.text[at : edit.start], segment.text[edit.start : edit.end]
+        cursor.advance(between)
+        yield (
+            f'{_text(between)}<mark class="kind-{edit.label}" data-kind="{edit.label}" '
+            f'data-placeholder="{html.escape(edit.replacement)}" '
+            f'title="line {cursor.line}, column {cursor.column}"><span>{_text(value)}</span></mark>'
+        )
+        cursor.advance(value)
+        at = edit.end
+    cursor.advance(segment.text[at:])
+    yield _text(segment.text[at:])
+
+
+def _text(text: str) -> str:
+    return _UNPRINTABLE.sub(lambda match: f"<kbd>U+{ord(match[0]):04X}</kbd>", html.escape(text))
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
