@@ -9,11 +9,12 @@ from pii_worker.rules.table import read_data
 
 _WINDOW = 64
 _MAX_WORDS_BETWEEN = 5
-# Words of camelCase and snake_case names, numbers, single Chinese, Japanese and Korean characters, and breaks.
+# Words of camelCase and snake_case names, numbers, single CJK characters, and breaks between sentences.
 _TOKEN = re.compile(
     r"[A-ZÀ-ÞА-Я]?[a-zß-ÿа-я]+|[A-ZÀ-ÞА-Я]+(?![a-z])|\d+|[\u3040-\ud7af]|[\n;。；]|[.!?] (?=[A-Z])"
 )
 _BREAKS = frozenset({"\n", ";", "。", "；", ". ", "! ", "? "})
+_LIST_JOINTS = (",", "、", "，", "/", " or", " and", "或", "和")
 _LIST_ITEM = re.compile(r"[+(]?\d[\d ().-]{6,24}[\"']?(?:,|、|，|/| or | and |或|和) ?[\"']?$")
 
 
@@ -36,7 +37,7 @@ def nearest(text: str, start: int) -> Clue:
     if "\n" in window and (label := window.rstrip(" \t\r\n\"'[-")).endswith((":", "：")):
         window = label
     # The items of a list share its label.
-    while window[-1:] in " ,、，/或和\"'" and (item := _LIST_ITEM.search(window)):
+    while window.rstrip(" \"'").endswith(_LIST_JOINTS) and (item := _LIST_ITEM.search(window)):
         window = window[: item.start()]
     phrases, fillers = _vocabulary()
     words = [word.lower() for word in _TOKEN.findall(window, window.rfind("\n") + 1)]
@@ -51,6 +52,14 @@ def nearest(text: str, start: int) -> Clue:
             if between > _MAX_WORDS_BETWEEN or word in _BREAKS:
                 break
     return _NO_CLUE
+
+
+@cache
+def pattern(topics: tuple[str, ...]) -> str:
+    """An RE2 pattern that matches wherever a clue of one of `topics` stands, and in a few other places."""
+    entries = [entry for entries in _vocabulary()[0].values() for entry in entries]
+    phrases = ("[^A-Za-z0-9]*".join(words) for words, topic in entries if topic in topics)
+    return f"(?i:{'|'.join(phrases)})[^a-z]"
 
 
 @cache

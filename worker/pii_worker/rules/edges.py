@@ -7,6 +7,7 @@ Place = tuple[int, int]
 _JOINED_BEFORE = re.compile(r"(?<=\d[.-])|(?<=[\w)\]][*^])|(?<=[^\w.]\.)|(?<=[$€£¥\\])", re.ASCII)
 _JOINED_AFTER = re.compile(r"[.-]\d|-[0-9a-f]{4,}\b|%(?![0-9A-F]{2})|@\w|\*\d", re.ASCII)
 _HEX_BEFORE = re.compile(r"(?<=[0-9a-fA-F]{4}-)")
+_CELL = re.compile(r"[A-Fa-f]*\d[\dA-Fa-f]*")
 _GROUP = re.compile(rb"[^0-9A-Za-z]*[0-9A-Za-z]*")
 
 
@@ -30,8 +31,8 @@ def outside_tables(text: str, found: list[Place]) -> list[Place]:
         (start, end)
         for index, (start, end) in enumerate(found)
         if not _in_row(text, start, end)
-        or (index > 0 and found[index - 1][1] == start - 1)
-        or (index + 1 < len(found) and found[index + 1][0] == end + 1)
+        or (index > 0 and start - found[index - 1][1] <= 2)
+        or (index + 1 < len(found) and found[index + 1][0] - end <= 2)
     ]
 
 
@@ -39,7 +40,14 @@ def _in_row(text: str, start: int, end: int) -> bool:
     groups = text[start:end].split(" ")
     if len(groups) < 2 or not all(group.isdigit() for group in groups):
         return False
-    before = text[max(0, start - 24) : start].split(" ")[-3:-1] if text[start - 1 : start] == " " else []
-    after = text[end : end + 24].split("\n")[0].split(" ")[1:3] if text[end : end + 1] == " " else []
+    before = text[max(0, start - 24) : start].split()[-2:]
+    after = text[end : end + 24].split()[:2]
+    # A column of values, one to a line, is no table.
+    if text[start - 1 : start] != " " and text[end : end + 1] != " ":
+        return False
     widths = {len(group) for group in groups}
-    return sum(word.isdigit() and len(word) in widths for word in before + after) >= 2
+    # After a number come its expiry date or opening hours, which are narrower than its groups.
+    cells = [word for word in before if len(word) <= max(widths)] + [
+        word for word in after if len(word) in widths
+    ]
+    return sum(_CELL.fullmatch(word) is not None for word in cells) >= 2

@@ -14,14 +14,15 @@ _WORD = re.compile(r"[\w$%.-]+", re.ASCII)
 _ADDRESS = re.compile(r"[0-9A-Fa-f:.]+")
 # Anything that may be an address, or part of one, however it is disguised: 203[.]0[.]113, ip-203-0-113-9.
 _ADDRESS_LIKE = re.compile(
-    r"\d(?:\D{1,5}\d{1,3}){3}|::|(?:[0-9a-f]{1,4}[:-]){3}|\d{8}|0x[0-9a-f]{8}", re.IGNORECASE
+    r"\d(?:\D{1,5}\d{1,3}){3}|\d\d\.\d+\.(?:\d+\.)?[x*]|::|(?:[0-9a-f]{1,4}[:-]){3}|\d{8}|0x[0-9a-f]{8}",
+    re.IGNORECASE,
 )
 _WITH_PORT = re.compile(r"([\d.]+):\d+|\[([^\]]+)\](?::\d+)?")
 _LOCAL_URL = re.compile(r"(?:https?://)?(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\])(?::\d{1,5})?/?")
 _UNIT = re.compile(r"<(?:REDACTED|[A-Z][A-Z0-9_]*_(?:\d{1,6}|[0-9a-f]{16}))>")
 _LABELS = frozenset(f"<{kind.upper()}>" for kind in KINDS)
 # These are placeholders for a password, but somebody's name.
-_NAMES = frozenset({"nil", "null", "true", "none", "hidden"})
+_NAMES = frozenset({"nil", "null", "true", "none", "hidden", "todo"})
 
 
 def is_harmless(text: str, span: Span) -> bool:

@@ -9,7 +9,7 @@ from pii_worker.rules.edges import Place
 from pii_worker.rules.table import read_data
 
 _LOCAL_START = re.compile(r"(?:.*\.\.|[a-zA-Z]{1,2}'(?=\w{2})(?<![oOdD]')(?<![lL]'))?[.'%+-]*")
-_URL_USER = re.compile(r"://(?:[^\s/\"'<>,;?]*|[\w.-]*:(?!\d+[/?])[^\s\"'@]*)$")
+_URL_USER = re.compile(r"://(?:[^\s/\"'<>,;?]*|[\w.-]*:(?!\d+[/?])[^\s\"'@]*)\Z")
 _URL_ESCAPES = re.compile(r".*%(?:20|22|2C|2F|3A|3C|3D)", re.IGNORECASE)
 _CODE_OBJECTS = frozenset({"self", "this", "np", "torch", "tf", "jnp", "cls"})
 _NOT_MAILBOXES = re.compile(r"git@.*|.*@(?:openssh\.com|libssh\.org|\d(?:\.\d)?x\.\w+)")
@@ -18,8 +18,9 @@ _DOTTED_AFTER = re.compile(
     r"\.\d|[-+~.](?:dev|rc|alpha|beta|post|dfsg|deb|final|release|snapshot|jar|tar|zip|whl)", re.I
 )
 _PORT_AFTER = re.compile(r"\.\d{1,5}(?::| >)")
-_PACKAGE_BEFORE = re.compile(r"(?:(?<![\w/.:])[A-Z][A-Za-z]+/|[a-z]-|\d:)$")
+_PACKAGE_BEFORE = re.compile(r"(?:(?<![\w/.:])[A-Z][A-Za-z]+/|[a-z][-_]|\d:)\Z")
 _PACKAGE_AFTER = re.compile(r"-\d{1,2}(?![\d.])|-\d+\.\d+(?![\d.])")
+_HOST_AFTER = re.compile(r":\d\d|/32\b| port | - \S+ \[")
 _FAMILIAR = frozenset({"1.1.1.1", "1.0.0.1", "1.2.3.4", "8.8.8.8", "8.8.4.4", "9.9.9.9", "5.6.7.8"})
 _ALLOCATED_V6 = re.compile(r"(?:[23][0-9a-f]{3}|f[cd][0-9a-f]{2}|fe80|64):|::ffff:", re.IGNORECASE)
 
@@ -30,12 +31,16 @@ def email(text: str, start: int, end: int) -> Place | None:
         start = escapes.end()
     if junk := _LOCAL_START.match(text, start, at):
         start = junk.end()
+    # Markdown's _emphasis_.
+    if text[start] == "_" and text[end : end + 1] == "_":
+        start += 1
     if start == at or _URL_USER.search(text, max(0, start - 100), start):
         return None
     common, never = _endings()
     labels = text[at + (1 if text[at] == "@" else 3) : end].split(".")
     # A sentence may follow with no space: "...@example.org.Thanks".
-    if len(labels) > 2 and labels[-1].istitle() and labels[-2] in common:
+    runs_on = labels[-1].istitle() or (len(labels[-1]) > 2 and labels[-2] in ("com", "org", "net"))
+    if len(labels) > 2 and runs_on and labels[-2] in common and labels[-1] not in common:
         end -= len(labels.pop()) + 1
     ending = labels[-1]
     if labels[0] in _CODE_OBJECTS or _NOT_MAILBOXES.fullmatch(text, start, end):
@@ -62,20 +67,29 @@ def ipv4(text: str, start: int, end: int) -> Place | None:
         return None
     if octets[3] == 0 and text[end : end + 1] == "/":
         return None
-    # Versions and section numbers are small or end in zeros. Other addresses need no more thought.
-    small = octets[0] < 10 and octets[1] < 30 and octets[2] < 100
-    if min(octets[:2]) > 30 and octets[3] or value.startswith(("192.", "172.", "203.0.", "198.")):
-        return start, end
+    return None if _is_version(text, start, end, octets) else (start, end)
+
+
+def _is_version(text: str, start: int, end: int, octets: list[int]) -> bool:
+    """Whether a valid dotted quad is rather a version, a section number or an object identifier."""
+    first, second, third, last = octets
+    if first >= 170 or (first > 30 and second > 30 and last):
+        return False
     clue = clues.nearest(text, start)
-    if clue.label == "address":
-        return start, end
-    if clue.label == "version" or _PACKAGE_AFTER.match(text, end):
-        return None
-    if _PACKAGE_BEFORE.search(text, max(0, start - 24), start) or octets[1:] == [0, 0, 0]:
-        return None
-    if small and clue.topic != "address" and (clue.topic == "version" or value not in _FAMILIAR):
-        return (start, end) if re.match(r":\d\d|/32| port ", text[end : end + 6]) else None
-    return start, end
+    if clue.label == "address" or _HOST_AFTER.match(text, end):
+        return False
+    if clue.label == "version" or second == third == last == 0 or _PACKAGE_AFTER.match(text, end):
+        return True
+    if _PACKAGE_BEFORE.search(text, max(0, start - 24), start):
+        return True
+    if clue.topic == "version":
+        return first < 10 or max(octets) < 32
+    if clue.topic == "address" or first == 10 or text[start:end] in _FAMILIAR:
+        return False
+    if text.endswith((" from ", " by ", "://", "@"), 0, start):
+        return False
+    # Hardly any real address is made of such small numbers.
+    return max(octets) < 32 or (first < 10 and second < 30 and 0 in (third, last))
 
 
 def ipv6(text: str, start: int, end: int) -> Place | None:
@@ -91,7 +105,8 @@ def ipv6(text: str, start: int, end: int) -> Place | None:
         if ("::" in candidate or len(groups) in (7, 8)) and _is_someones_ipv6(candidate, groups):
             start += value.index(candidate)
             sliced = text[start - 1 : start] == "[" and len(groups) < 3 and "".join(groups).isdigit()
-            return None if sliced else (start, start + len(candidate))
+            is_network = candidate.endswith("::") and (len(groups) < 3 or text[end : end + 1] == "/")
+            return None if sliced or is_network else (start, start + len(candidate))
         if len(groups) > 9:
             break
     return None
@@ -100,7 +115,7 @@ def ipv6(text: str, start: int, end: int) -> Place | None:
 def _is_someones_ipv6(value: str, groups: list[str]) -> bool:
     if len(groups) < 2 or max(map(len, groups)) < 3:
         return False
-    if len(groups) < 5 and (not _ALLOCATED_V6.match(value) or value.endswith("::")):
+    if len(groups) < 5 and (not _ALLOCATED_V6.match(value) or value.endswith(":0")):
         return False
     try:
         ipaddress.IPv6Address(value)

@@ -42,6 +42,9 @@ def _stdnum(name: str) -> Any:
 def card(text: str, start: int, end: int) -> Place | None:
     value = text[start:end]
     digits = digits_of(value)
+    # Some UnionPay cards were issued without a Luhn digit.
+    if digits.startswith("62") and len(digits) in (16, 19) and clues.nearest(text, start).label == "card":
+        return start, end
     if len(set(digits)) > 1 and _stdnum("luhn").checksum(digits) == 0:
         clue = clues.nearest(text, start)
         if clue.label in ("card", "pan"):
@@ -88,4 +91,6 @@ def labelled(text: str, start: int, end: int) -> Place | None:
     """A number with no check digit, known by its label alone."""
     value = text[start:end]
     digits = digits_of(value)
-    return (start, end) if len(set(digits)) > 1 and not is_date(value) else None
+    if len(digits) < 6 or len(set(digits)) < 2 or is_date(value):
+        return None
+    return start, end

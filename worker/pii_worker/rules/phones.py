@@ -15,19 +15,22 @@ _REGISTRY_FORM = re.compile(r"\+\d{1,3}\.\d{9,10}")
 _FICTION = re.compile(r"1555\d{7}|1\d{3}555\d{4}|44(?:7700900|1632960)\d{3}")
 _EPOCH = re.compile(r"1[2-9]\d{8}(?:\d{3})?")
 _CHINESE = re.compile(r"[\u4e00-\u9fff]")
-_MORE_BYTES = re.compile(r"(?: (?!0[1-9] )[0-9a-fA-F]{2}){2}\b")
+_MORE_PAIRS = re.compile(r" (?!0[1-9](?: \d\d){4})(?:\d[0-9a-fA-F]|[a-fA-F]\d|ff|FF)(?![\w:/]| [a-z]{3})")
 _IN_PATH = re.compile(r"(?<=[A-Za-z]/)")
+_NOT_PHONES = frozenset({"other", "version", "bank", "card", "document"})
 _FIELD_EDGES = ("", ",", "\t", "|", "\n", "\r", ";")
 _MOST_ENDS_TRIED = 4
 
 
 def international(text: str, start: int, end: int) -> Place | None:
     """The pattern may have taken in numbers that follow, so the longest valid beginning wins."""
+    if text[start] == "(" and ")" not in text[start : start + 6]:
+        start += 1
     value = text[start:end]
     before = text[start - 1 : start]
-    if before.isascii() and (before.isalnum() or before in (")", "]", "+")):
-        if clues.nearest(text, start).label != "phone":
-            return None
+    is_sum = before.isascii() and (before.isalnum() or before in (")", "]", "+"))
+    if is_sum and clues.nearest(text, start).label != "phone":
+        return None
     prefix = 2 if value.startswith("00") else 0
     ends = [found.end() for found in _GROUP_END.finditer(value)]
     lengths = [length for length in ends if 8 <= len(digits_of(value[prefix:length])) <= 16]
@@ -55,10 +58,10 @@ def national(text: str, start: int, end: int, *regions: str) -> Place | None:
 
 
 def paired(text: str, start: int, end: int) -> Place | None:
-    """Five pairs of digits, unless they count up or are bytes in a dump."""
+    """Five pairs of digits, unless they count up or more follow, as in a dump or a lottery draw."""
     pairs = [int(text[index : index + 2]) for index in range(start, end, 3)]
     steps = {second - first for first, second in pairwise(pairs)}
-    if len(steps) == 1 or pairs[1:].count(0) > 1 or _MORE_BYTES.match(text, end):
+    if len(steps) == 1 or pairs[1:].count(0) > 1 or _MORE_PAIRS.match(text, end):
         return None
     return start, end
 
@@ -67,7 +70,7 @@ def chinese_mobile(text: str, start: int, end: int) -> Place | None:
     """Eleven bare digits are as often a size or an id, so something must suggest a phone."""
     clue = clues.nearest(text, start)
     before, after = text[start - 1 : start], text[end : end + 1]
-    if clue.label in ("other", "version", "bank") or _IN_PATH.match(text, start):
+    if clue.label in _NOT_PHONES or _IN_PATH.match(text, start):
         return None
     suggested = (
         clue.topic in ("phone", "dial")

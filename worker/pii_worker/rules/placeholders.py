@@ -9,12 +9,13 @@ _FIELD = (
     r"(?:key|apikey|token|secret|password|passwd|passphrase|pass|pwd|credentials?|e-?mail|phone|name|username|user"
     r"|address|number|account|card|date|url|ip|host|id|value|string|密码|密钥|令牌|邮箱|姓名|手机号)"
 )
+_OWNER = r"(?:[a-z]{1,20}[ _-]|[你您]的){0,4}"
 _GONE = r"(?:redacted|masked|hidden|removed|filtered|omitted|censored|scrubbed|placeholder|sensitive)"
 _PLACEHOLDER = re.compile(
     rf"""
-      [<\[{{(*_]{{0,3}} {_GONE} (?:[ _:-][a-z_ -]{{1,40}})? [>\]}})*_]{{0,3}}
-    | [<\[{{] [a-z _你的您-]{{0,40}} {_FIELD} (?:[ _-](?:here|\d{{1,6}}))? [>\]}}]
-    | (?:[a-z]{{1,8}}[_-]){{0,2}} (?:your|insert|enter|paste|put|replace[_-]?with) [a-z _-]{{0,40}} {_FIELD}
+      [<\[{{(*_]{{0,3}} {_GONE} (?:[ _:-]{_OWNER}{_FIELD})? [>\]}})*_]{{0,3}}
+    | [<\[{{] {_OWNER} {_FIELD} (?:[ _-](?:here|\d{{1,6}}))? [>\]}}]
+    | (?:[a-z]{{1,8}}[_-]){{0,2}} (?:your|insert|enter|paste|put|replace[_-]?with) [ _-]? {_OWNER} {_FIELD}
       (?:[ _-]?(?:goes[ _-]?)?here)?
     | [a-z_-]{{0,40}} {_FIELD} [_-] (?:goes[_-])? here
     | (?:[a-z]{{1,10}}[_-]){{0,3}} (?:[x*•●][x*•● _.-]{{2,}} | \.\.\. | …)

@@ -33,6 +33,9 @@ def find(text: str, kinds: Collection[str] | None = None) -> list[Span]:
 
 def apply_rule(rule: Rule, text: str, data: bytes) -> list[Span]:
     """What one rule accepts in `text`, of which `data` is the UTF-8."""
+    wanted = rule.after + rule.near
+    if wanted and not _compile(clues.pattern(wanted)).search(data):
+        return []
     check = CHECKS[rule.check]
     found: list[tuple[int, int]] = []
     pattern = _compile(rule.pattern)
@@ -44,7 +47,13 @@ def apply_rule(rule: Rule, text: str, data: bytes) -> list[Span]:
             start = known_characters = known_characters + len(data[known_bytes:first].decode())
             end = start + len(data[first:position].decode())
             known_bytes = first
-        if (
+        if wanted and not _has_clue(rule, text, start):
+            # Texts full of numbers are common and clues are rare, so go straight to the next clue.
+            clue = _compile(clues.pattern(wanted)).search(data, position)
+            if clue is None:
+                break
+            position = clue.start()
+        elif (
             start >= covered
             and _fits(rule, text, start, end)
             and (at := check(text, start, end, *rule.using))
@@ -56,7 +65,7 @@ def apply_rule(rule: Rule, text: str, data: bytes) -> list[Span]:
         elif rule.number:
             # A number may begin at a later group of the refused match.
             position = edges.next_group(data, first, position)
-    if rule.number:
+    if rule.number and not wanted:
         found = edges.outside_tables(text, found)
     return [Span(start, end, rule.kind, rule.score) for start, end in found]
 
@@ -64,12 +73,12 @@ def apply_rule(rule: Rule, text: str, data: bytes) -> list[Span]:
 def _fits(rule: Rule, text: str, start: int, end: int) -> bool:
     if rule.number and not edges.stands_alone(text, start, end):
         return False
-    if not (rule.after or rule.near or rule.unless):
-        return True
+    return not rule.unless or clues.nearest(text, start).label not in rule.unless
+
+
+def _has_clue(rule: Rule, text: str, start: int) -> bool:
     clue = clues.nearest(text, start)
-    if rule.after or rule.near:
-        return clue.topic in rule.near or clue.label in rule.after
-    return clue.label not in rule.unless
+    return clue.topic in rule.near or clue.label in rule.after
 
 
 def _outermost(spans: list[Span]) -> list[Span]:

@@ -14,7 +14,7 @@ _KEY_HEADERS = re.compile(
     rf"(?:{_BREAK}{{1,80}}(?:Proc-Type|DEK-Info|Version|Comment|Charset): [^\n\\]{{1,100}}){{0,4}}"
 )
 _KEY_LINE = re.compile(rf"{_BREAK}{{0,80}}?((?:[A-Za-z0-9+/=]|\\/){{16,}}+)")
-_KEY_END = re.compile(rf"(?:[^-]{{0,120}})-{{4,5}} ?END [A-Z0-9 ]{{0,40}}PRIVATE KEY(?: BLOCK)? ?-{{4,5}}")
+_KEY_END = re.compile(r"[^-]{0,120}-{4,5} ?END [A-Z0-9 ]{0,40}PRIVATE KEY(?: BLOCK)? ?-{4,5}")
 _CUT_LINE = re.compile(r"(?:\r?\n|\\n)[ \t]{0,40}([A-Za-z0-9+/=]{1,15})(?=\.\.\.|…|[\"']|\s*\Z|\r?\n)")
 
 

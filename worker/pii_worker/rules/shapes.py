@@ -11,19 +11,24 @@ JUDGED = 160
 
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _UNSPEAKABLE = re.compile(r"[^aeiouy]{6}|^[^aeiouy]{5}|q[^ul]|[jvxz][jkqvxz]")
+_SCATTERED_DIGITS = re.compile(r"\d[a-z]+\d+[a-z]|\d[A-Za-z]+\d+[A-Za-z]+\d")
 _VOWEL = re.compile(r"[aeiouy]")
 _NAME = re.compile(r"[A-Za-z_@:.$/-][\w.:/-]*", re.ASCII)
 _TEMPLATE = re.compile(
     r"""
-      \$\{[\w.]+[}:] | \$\([\w ] | \{\{[ .]*\w | \{[%#][ ] | <%= | [#]\{\w | \{[A-Za-z_.\[\]]*(?:![rs])?\} | %\(\w+\)[sdr]
-    | ^%[-\d.]*[sdrvqx]\b | %s$ | ^<[^<>]*>$ | ^\[[\w -]*\]$ | \*\*\* | \.\.\.|… | [xX]{5}
+      \$\{[\w.]+[}:] | \$\([ ]?[A-Za-z_/-]{2,}[ )] | ^\$\([a-z]{2,}$ | \{\{[ .]*\w{2} | \{[%#][ ] | <%= | [#]\{[a-z@]{2}
+    | \{[a-z_][a-z_.\[\]]+(?:![rs])?\} | \{[A-Z_]{3,}\} | ^\{\w*\} | [:_-]\{\} | %\(\w+\)[sdr] | ^(?:MY|THE)_?(?:TOKEN|KEY|SECRET|PASSWORD)\d?$
+    | ^%[-\d.]*[sdrvqx]\b | [:=_-]%s$ | ^<[^<>]*>$ | ^\[[\w -]*\]$ | \*{4} | ^\*{3} | \*{3}$ | \.\.\.|… | [xX]{5}
     | ^(?:ENC[\[(]|vault:|arn:aws|op://|!(?:Ref|Sub|GetAtt|vault|secret)\b)
     """,
     re.VERBOSE,
 )
 _PATH = re.compile(
-    r"(?:[a-z]+://|[~.]{0,2}/[\w.-]+/|\.{1,2}/|[A-Z]:\\)|.*\.(?:pem|key|json|txt|ya?ml|crt|p12|env|py|js)$"
+    r"(?:[a-z]+://|[~.]{0,2}/[\w.-]+/|\.{1,2}/|[A-Z]:\\[\w ]+\\|HTTP/\d|(?i:n?(?:var)?char2?)\(\d|(?:required|nullable)\|)|.*\.(?:pem|key|json|txt|ya?ml|crt|p12|env|py|js|zip|gz|csv|png|jpg)$"
 )
+_ENDPOINT = re.compile(r"\d+[.:-]\d+[.:-]\d+[.:T]")
+_CALL = re.compile(r"[A-Za-z_][\w.]*[(\[].*[)\]]$")
+_BASE64 = re.compile(r"/[A-Za-z0-9+/]{19,}=*")
 _DIGEST = re.compile(r"(?:sha\d*|md5)[:-]|[0-9a-f]{8}-[0-9a-f]{4}-|[0-9a-f]+$", re.IGNORECASE)
 _VARIABLE = re.compile(r"[$%@](?:[a-z]+:)?([A-Za-z_]{2,}\d?)%?(?:$|[/.\[:{-])|\$\d$")
 
@@ -46,6 +51,9 @@ def pieces(value: str) -> list[str]:
 
 def is_wordy(value: str) -> bool:
     """Whether `value` reads as words, with perhaps a number: `fetchOpenSprints`, `x-api-key2`."""
+    value = value[:64]
+    if _SCATTERED_DIGITS.search(value):
+        return False
     parts = pieces(value)
     total = sum(map(len, parts))
     short = words("short")
@@ -60,6 +68,14 @@ def is_wordy(value: str) -> bool:
 def is_name(value: str) -> bool:
     """Whether `value` could be the name of a variable, a header or a setting."""
     return _NAME.fullmatch(value) is not None and is_wordy(value)
+
+
+def is_word(value: str) -> bool:
+    """Whether `value` could be the next word of a sentence, or a name that it mentions."""
+    if any(map(str.isdigit, value)):
+        return False
+    plain = value.replace("-", "").replace("'", "").replace("/", "").strip("()*_")
+    return is_name(value) or (plain.isalpha() and (plain[1:].islower() or plain.isupper()))
 
 
 def is_stand_in(value: str) -> bool:
@@ -77,7 +93,7 @@ def is_stand_in(value: str) -> bool:
 def is_password(value: str) -> bool:
     """Whether a literal that is given as a password is one, and not a label, a setting or a stand-in."""
     value = value[:JUDGED]
-    if len(value) < 4 or value.lower() in words("settings") or _PATH.match(value) or is_stand_in(value):
+    if len(value) < 4 or value.lower() in words("settings") or _is_path(value) or is_stand_in(value):
         return False
     if not any(character.isascii() and character.isalnum() for character in value):
         return False
@@ -90,6 +106,12 @@ def is_password(value: str) -> bool:
         return False
     label = value.rstrip(":?")
     return not (is_name(label) and (_names_a_secret(parts) or (label.isupper() and "_" in label)))
+
+
+def _is_path(value: str) -> bool:
+    """Base64 can begin with a slash too."""
+    is_base64 = _BASE64.fullmatch(value) and not is_wordy(value)
+    return not is_base64 and _PATH.match(value) is not None
 
 
 def _names_a_secret(parts: list[str]) -> bool:
@@ -120,6 +142,8 @@ def is_random(value: str, shortest: int = 12) -> bool:
     value = value[:JUDGED]
     if len(value) < shortest or len(set(value)) < 6 or value.isdigit() or is_wordy(value):
         return False
+    if _ENDPOINT.match(value):
+        return False
     return is_key(value) and sum(character.isalnum() for character in value) >= 0.7 * len(value)
 
 
@@ -133,7 +157,14 @@ def passes(value: str, grade: str) -> bool:
         case "pin":
             return value.isdigit() and 4 <= len(value) <= 8
         case "mixed":
-            return not value.isdigit() and any(map(str.isdigit, value)) and is_key(value)
+            return (
+                not value.isdigit()
+                and any(map(str.isdigit, value))
+                and is_key(value)
+                and not _CALL.match(value)
+            )
+        case "token":
+            return is_random(value, 8 if any(map(str.isdigit, value)) and value.isalnum() else 12)
         case "undigested":
             return is_random(value, 20) and not _DIGEST.match(value)
         case "block":

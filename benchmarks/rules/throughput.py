@@ -1,0 +1,73 @@
+"""CPU time of the rules: start-up, short texts, real files and hostile input.
+
+python -m benchmarks.rules.throughput FOLDER...
+"""
+
+import argparse
+import random
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from benchmarks.rules.corpus import sample
+from benchmarks.rules.examples import fill
+from pii_worker import rules
+
+SHORT = {
+    "clean": "Could you explain why this loop never ends when the list is empty?",
+    "email and phone": "Write to ada@example.com or ring (415) 555-0132 before noon.",
+    "password": "DB_PASSWORD=plum4tree",
+}
+# Each is repeated to fill a text, with fresh random characters in its slots.
+HOSTILE = [
+    *"a1 .@:-+(=\"\\密",
+    *["x.", "a@", "a@b.", "1.", "1 ", "1-", "a:", "1::", "abcd:", "+1 ", "://a:", "sk-", "eyJ", "curl ", "mysql "],
+    *["pwd=", 'pwd="', "pwd=a(", "pwd=“", "token=", "pw is ", "pw ", "密码", "密码a", "<token ", "--password "],
+    *["tel <<digits 7>> ", "<<digits 4>> ", "<<digits 3>> ", "0<<digits 1>> ", "<<digits 9>>,", "<<digits 16>> "],
+    *["+4<<digits 1>> <<digits 3>> <<digits 3>> <<digits 2>> <<digits 2>> ", "0<<digits 3>> <<digits 6>> "],
+    *["GB<<digits 2>> ", "1.2.3.<<digits 1>> ", "<<base64 64>>", "<<hex 64>>", "<<begin RSA>>", "<<base64 64>>\n"],
+]  # fmt: skip
+
+
+def seconds(texts: Sequence[str], rounds: int = 3) -> float:
+    """The best of several passes."""
+    best = float("inf")
+    for _ in range(rounds):
+        began = time.process_time()
+        for text in texts:
+            rules.find(text)
+        best = min(best, time.process_time() - began)
+    return best
+
+
+def hostile_text(unit: str, size: int) -> str:
+    rng = random.Random(0)
+    return fill(unit * (size // len(fill(unit, rng))), rng)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folders", nargs="*", type=Path)
+    parser.add_argument("--mb", type=float, default=3, help="megabytes to read from each folder")
+    options = parser.parse_args()
+    print(f"first call: {seconds([SHORT['clean']], 1) * 1e3:.0f} ms")
+    for name, text in SHORT.items():
+        print(f"short text, {name}: {seconds([text] * 1000) * 1e3:.1f} µs")
+    for folder in options.folders:
+        texts = [text for _, text in sample(folder, int(options.mb * 1e6))]
+        size = sum(len(text.encode()) for text in texts) / 1e6
+        print(
+            f"{folder}: {size / seconds(texts, 1):.1f} MB/s at first sight, {size / seconds(texts):.1f} again"
+        )
+    costs = []
+    for unit in HOSTILE:
+        small, large = (hostile_text(unit, size) for size in (10_000, 40_000))
+        rules.find(small[:500])
+        costs.append((*(seconds([text], 1) * 1e6 / len(text.encode()) for text in (large, small)), unit))
+    print(f"the dearest of {len(HOSTILE)} hostile texts, in µs per byte at 10,000 and 40,000 characters:")
+    for large_cost, small_cost, unit in sorted(costs, reverse=True)[:8]:
+        print(f"  {small_cost:5.2f} {large_cost:5.2f}  {unit!r}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,76 @@
+"""A model's span, marked «so», is dropped only when it is plainly not a value."""
+
+import pytest
+
+from pii_worker.rules import is_harmless
+from pii_worker.spans import Span
+
+HARMLESS = {
+    "common_secret": [
+        "key=«YOUR_API_KEY»",
+        "key=YOUR_«API_KEY»_HERE",
+        "«<your-token-here>»",
+        "«<COMMON_SECRET>»",
+        "«[REDACTED]»",
+        "pw: «********»",
+        "«sk-xxxxxxxxxxxx»",
+        "«${DB_PASSWORD}»",
+        "${«DB_PASSWORD»}",
+        "«$DB_PASSWORD»",
+        "{{ «vault_password» }}",
+        "«process.env.TOKEN»",
+        '«os.environ["TOKEN"]»',
+        "«settings.db_password»",
+        "«null»",
+    ],
+    "email": ["«<EMAIL_1>»", "<«EMAIL_1»>", "to «<EMAIL_0123456789abcdef>»", "«<EMAIL_1>, <EMAIL_2>»"],
+    "private_person": ["Dear <«PRIVATE_PERSON»_12>,", "«<name>»", "«<EMPLOYEE_ID_3>»"],
+    "ip_address": ["«127.0.0.1»", "«127.0».0.1", "«0.0.0.0:8080»", "«::1»", "«[::1]:80»", "«localhost»", "«a::b»", "v«1.2.3»", "at «12:30:45»"],
+    "url": ["«http://localhost:3000/»"],
+}  # fmt: skip
+
+VALUES = {
+    "common_secret": [
+        "«hunter2»",
+        "«changeme»",
+        "«password»",
+        "«$ecret123»",
+        "«$UPER»",
+        "«<x9!kQ>»",
+        "<«hunter2»>",
+        "«xxx4xxx»",
+        "«your_mum_42»",
+        "«yourpassword1»",
+        "«yourdonkey»",
+        "${PW:-«hunter2»}",
+        "«<COMMON_SECRET_1>hunter2»",
+        "«abc***»",
+        "«hidden dragon»",
+        "«Secret_Garden_7»",
+    ],
+    "email": ["«<ada@example.com>»", "«<EMAIL_1> ada@example.com»", "«your.name@example.com»"],
+    "private_person": ["«<Alice>» hi", "«Nil»", "Mr «True»", "«<JOHN>»", "[«David»]", "<«Mickey»>", "«Todo»", "[Removed by «Ann Lee»]"],
+    "private_address": ["«Hidden Valley Road»", "«hidden valley road»"],
+    "payment_card": ["«**** **** **** 4242»"],
+    "ip_address": ["«10.0.0.1»", "«203.0».113.9", "«2001:db8::1»", "«fe80::1»", "«203[.]0[.]113[.]9»", "«127.0.0.1, 203.0.113.9»", "«::ffff:203.0.113.9»", "«203.0.113.x»"],
+    "url": ["«http://localhost:3000/reset?token=a1b2»", "«http://localhost.example.com»"],
+}  # fmt: skip
+
+
+def cases(table):
+    return [(label, marked) for label, listed in table.items() for marked in listed]
+
+
+def judge(label, marked):
+    text = marked.replace("«", "").replace("»", "")
+    return is_harmless(text, Span(marked.index("«"), marked.index("»") - 1, label, 0.9, "model"))
+
+
+@pytest.mark.parametrize(("label", "marked"), cases(HARMLESS))
+def test_harmless(label, marked):
+    assert judge(label, marked)
+
+
+@pytest.mark.parametrize(("label", "marked"), cases(VALUES))
+def test_kept(label, marked):
+    assert not judge(label, marked)
