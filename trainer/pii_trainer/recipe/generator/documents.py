@@ -70,6 +70,14 @@ def request(scene: Scene, personal: bool) -> Passage:
     return _as_typed(scene, concat(opening, _frame(scene, scene.language, personal), closing))
 
 
+def topic(scene: Scene, personal: bool) -> Passage:
+    """A request about someone famous, or now and then about an ordinary person."""
+    if personal and scene.chance(0.7):
+        return request(scene, personal)
+    closing = " " + scene.word("closing") if scene.chance(0.15) else ""
+    return _as_typed(scene, concat(_slot(scene, "private_topic" if personal else "topic"), closing))
+
+
 def paragraph(scene: Scene, personal: bool) -> Passage:
     gap = scene.rng.choice(("\n", "\n\n", *["" if scene.language == "zh" else " "] * 5))
     parts = []
@@ -152,6 +160,7 @@ def with_windows_line_ends(passage: Passage) -> Passage:
 DOCUMENTS: dict[Document, int] = {
     sentence: 32,
     request: 10,
+    topic: 4,
     paragraph: 10,
     mail: 5,
     chat: 3,
