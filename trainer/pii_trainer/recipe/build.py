@@ -1,0 +1,88 @@
+"""Running the rounds. A finished stage is a folder, which a later run takes up."""
+
+import functools
+import shutil
+import sys
+from pathlib import Path
+from random import Random
+
+from tokenizers import Tokenizer
+from transformers import PreTrainedModel
+
+from pii_installer import export
+from pii_manifests import KINDS
+from pii_trainer.recipe import student
+from pii_trainer.recipe.mining import hardest
+from pii_trainer.recipe.rounds import ROUNDS, draw_examples
+from pii_trainer.recipe.thresholds import choose_min_scores
+from pii_trainer.training.loop import Schedule, fit
+from pii_trainer.training.package import write_package
+from pii_trainer.training.report import install_into, installed
+from pii_trainer.training.windows import cut_windows, tags_for
+
+_BATCH_TOKENS = 768
+
+
+def train(data: Path, work: Path, device: str) -> tuple[PreTrainedModel, Tokenizer]:
+    if not _stage(work, 0).exists():
+        _say("choosing the vocabulary and narrowing the base")
+        sample = draw_examples(ROUNDS[0], 0, data)
+        _save(*student.untrained_model(sample, student.LAYERS, student.WIDTH), _stage(work, 0))
+    done = max(number for number in range(len(ROUNDS) + 1) if _stage(work, number).exists())
+    model, _ = export.load_classifier(_stage(work, done))
+    tokenizer = export.load_tokenizer(_stage(work, done))
+    model.to(device)  # type: ignore[arg-type]
+    for number, plan in enumerate(ROUNDS[done:], done + 1):
+        drawn = list(
+            cut_windows(draw_examples(plan, number, data), tokenizer, tags_for(KINDS), student.WINDOW)
+        )
+        windows = hardest(model, drawn, plan.share, Random(number))
+        sizes = [sum(len(window.ids) for window in some) for some in (windows, drawn)]
+        _say(f"round {number} of {len(ROUNDS)}: training on {sizes[0]:,} of {sizes[1]:,} tokens")
+        checkpoint = work / f"round-{number}.checkpoint"
+        fit(
+            model,
+            [windows],
+            Schedule(plan.learning_rate, _BATCH_TOKENS, number, plan.final_share),
+            checkpoint,
+        )
+        _save(model, tokenizer, _stage(work, number))
+        checkpoint.unlink()
+    return model, tokenizer
+
+
+def _stage(work: Path, number: int) -> Path:
+    return work / f"round-{number}"
+
+
+def _save(model: PreTrainedModel, tokenizer: Tokenizer, folder: Path) -> None:
+    staged = folder.with_suffix(".partial")
+    shutil.rmtree(staged, ignore_errors=True)
+    model.save_pretrained(staged)
+    tokenizer.save(str(staged / export.TOKENIZER), pretty=False)
+    staged.rename(folder)
+
+
+def _say(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+def publish(model: PreTrainedModel, tokenizer: Tokenizer, work: Path, destination: Path) -> dict[str, float]:
+    """Install the model in `destination` with the default scores that suit it, and return those."""
+    package = work / "package"
+    write = functools.partial(
+        write_package,
+        model,
+        tokenizer,
+        package,
+        name="pii-worker built-in model",
+        license="Apache-2.0",
+        window=student.WINDOW,
+        notices={name: (Path(__file__).parent / name).read_bytes() for name in ("LICENSE", "NOTICE")},
+    )
+    write(min_score={})
+    with installed(package) as manifest:
+        min_score = choose_min_scores(manifest)
+    write(min_score=min_score)
+    install_into(package, destination)
+    return min_score

@@ -1,0 +1,69 @@
+"""The built-in model's training, round by round. Each round draws fresh examples."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+
+from pii_trainer.datasets import Example
+from pii_trainer.recipe import public_sets
+from pii_trainer.recipe.generator import default_clean_sources, generate
+
+
+@dataclass(frozen=True)
+class Round:
+    """How many examples are drawn from each source, and the share of them that is trained on."""
+
+    generated: int
+    tweets: int
+    chinese: int
+    share: float
+    learning_rate: float
+    final_share: float
+
+
+# fmt: off
+ROUNDS = (
+    #     generated tweets chinese share rate  final share
+    Round(9_000,    5_000, 500,    1.0,  3e-4, 0.2),
+    Round(22_000,   6_000, 500,    0.45, 2.5e-4, 0.15),
+    Round(30_000,   7_000, 500,    0.33, 2e-4, 0.15),
+)
+# fmt: on
+
+_SWAPPED = 0.5
+_RECASED = 0.08
+_JOINED = 0.1
+
+
+def draw_examples(plan: Round, seed: int, data: Path) -> list[Example]:
+    rng = Random(seed)
+    generated = list(generate(plan.generated, seed, default_clean_sources()))
+    names = sorted(set(public_sets.full_names(generated)))
+    tweets = public_sets.tweets(data)
+    # Few tweets name anyone, so those count twice.
+    tweets += [tweet for tweet in tweets if tweet.spans]
+    drawn = []
+    for tweet in rng.sample(tweets, min(plan.tweets, len(tweets))):
+        if names and rng.random() < _SWAPPED:
+            tweet = public_sets.swapped(tweet, names, rng)
+        drawn.append(public_sets.recased(tweet, rng) if rng.random() < _RECASED else tweet)
+    chinese = public_sets.chinese(data)
+    chinese = rng.sample(chinese, min(plan.chinese, len(chinese)))
+    return [*_some_joined(generated, rng), *_some_joined(drawn, rng), *chinese]
+
+
+def _some_joined(examples: Sequence[Example], rng: Random) -> list[Example]:
+    """The examples, some run together, so that every position in a window is trained."""
+    count = round(_JOINED * len(examples))
+    result, waiting = list(examples[count:]), list(examples[:count])
+    rng.shuffle(waiting)
+    while waiting:
+        text, spans = "", []
+        size = rng.randint(3, 8)
+        for part in waiting[-size:]:
+            spans += [span.moved(span.start + len(text), span.end + len(text)) for span in part.spans]
+            text += part.text + rng.choice(("\n", "\n\n"))
+        result.append(Example(text.rstrip(), tuple(spans), waiting[-1].id, waiting[-1].kinds))
+        del waiting[-size:]
+    return result

@@ -1,0 +1,141 @@
+"""The model that training starts from: the built-in one, a folder, or a Hugging Face repository."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from huggingface_hub import snapshot_download
+from tokenizers import Tokenizer
+from transformers import AutoConfig, AutoModelForTokenClassification, PreTrainedModel
+
+from pii_installer import bert_graph, export
+from pii_manifests import ModelError, PiiError, documents
+from pii_manifests.descriptor import Descriptor
+from pii_manifests.files import sha256_file, verify_files
+from pii_manifests.values import MANIFEST_NAME
+from pii_trainer.training.package import CHECKSUMS, tags_of
+from pii_trainer.training.windows import kinds_of, tags_for
+from pii_worker.model.loading import BUILTIN
+
+_REPOSITORY = re.compile(r"(?:[A-Za-z0-9][\w.-]*/)?[A-Za-z0-9][\w.-]*", re.ASCII)
+_DATA_FILES = ["*.json", "model*.safetensors", "vocab.txt", "merges.txt", "*.model", "LICENSE*", "NOTICE*"]
+_DEFAULT_WINDOW = 256
+_UNLIKELY = 4.0
+
+
+@dataclass(frozen=True)
+class Base:
+    """`kinds` are those that the model already finds: none, unless pii-train made it."""
+
+    model: PreTrainedModel
+    tokenizer: Tokenizer
+    kinds: tuple[str, ...]
+    window: int
+    min_score: dict[str, float]
+    notices: dict[str, bytes]
+
+
+def load_base(name: str) -> Base:
+    folder = BUILTIN if name == "builtin" else Path(name) if Path(name).is_dir() else fetch(name)
+    if not (folder / export.CONFIG).is_file():
+        raise ModelError("model_missing", f"{folder} has no {export.CONFIG}; name a model's folder in --base")
+    if any(folder.glob("*.safetensors")):
+        model, window = _from_checkpoint(folder)
+    else:
+        model, window = _from_graph(folder)
+    settings = getattr(model.config, "pii_worker", None)
+    files = sorted([*folder.glob("LICENSE*"), *folder.glob("NOTICE*")])
+    return Base(
+        model,
+        export.load_tokenizer(folder),
+        tuple(kinds_of(tags_of(model))) if settings is not None else (),
+        window,
+        dict((settings or {}).get("min_score", {})),
+        {file.name: file.read_bytes() for file in files if file.is_file()},
+    )
+
+
+def fetch(repository: str) -> Path:
+    remedy = "give --base as builtin, a folder, or a Hugging Face repository such as owner/name"
+    if not _REPOSITORY.fullmatch(repository):
+        raise PiiError(f"there is no folder {repository}; {remedy}")
+    try:
+        return Path(snapshot_download(repository, allow_patterns=_DATA_FILES, ignore_patterns=["*/*"]))
+    except Exception as error:
+        raise PiiError(
+            f"{repository} is not a folder and did not download ({type(error).__name__}); "
+            f"check the network, and {remedy}"
+        ) from None
+
+
+def set_kinds(base: Base, kinds: Sequence[str]) -> None:
+    """Give the model a head for `kinds`. The kinds that it knows keep their rows; new ones start unlikely."""
+    model, tags = base.model, tags_for(kinds)
+    old = getattr(model, "classifier", None)
+    if not isinstance(old, torch.nn.Linear):
+        raise ModelError(
+            "unsupported_model", "the base has no linear token classifier; use a BERT-like encoder"
+        )
+    known = tags_for(base.kinds) if base.kinds else []
+    head = torch.nn.Linear(old.in_features, len(tags))
+    with torch.no_grad():
+        head.weight.normal_(std=0.02)
+        head.bias.fill_(-_UNLIKELY)
+        head.bias[0] = 0
+        for row, tag in enumerate(tags):
+            # To the base, a new kind most often looks like an account: some identifier.
+            like = tag if tag in known else f"{tag[:2]}account"
+            if like in known:
+                head.weight[row] = old.weight[known.index(like)]
+                head.bias[row] = old.bias[known.index(like)] - (0 if like == tag else _UNLIKELY)
+    model.classifier = head
+    model.config.id2label = dict(enumerate(tags))
+    model.config.label2id = {tag: row for row, tag in enumerate(tags)}
+
+
+def _from_checkpoint(folder: Path) -> tuple[PreTrainedModel, int]:
+    model, missing = export.load_classifier(folder)
+    if lacking := sorted(name for name in missing if not name.startswith("classifier.")):
+        raise ModelError("invalid_model", f"the base lacks the weights {lacking[0]}; use a whole encoder")
+    # RoBERTa and its kin have two positions that no token can take.
+    return model, min(
+        _DEFAULT_WINDOW, getattr(model.config, "max_position_embeddings", _DEFAULT_WINDOW + 2) - 2
+    )
+
+
+def _from_graph(folder: Path) -> tuple[PreTrainedModel, int]:
+    refusal = ModelError(
+        "unsupported_model",
+        f"{folder} has neither safetensors weights nor a BERT graph written by pii-train; "
+        "give --base the checkpoint that it was made from",
+    )
+    if not (folder / MANIFEST_NAME).is_file() or not (folder / export.GRAPH).is_file():
+        raise refusal
+    document = documents.read(folder / MANIFEST_NAME)
+    if isinstance(document, Descriptor):
+        _check_sums(folder)
+        window = document.variants[0].window
+    else:
+        verify_files(folder, document.files, allow_links=folder == BUILTIN)
+        window = document.window
+    weights = bert_graph.read_weights(folder / export.GRAPH)
+    if weights is None:
+        raise refusal
+    model = AutoModelForTokenClassification.from_config(
+        AutoConfig.from_pretrained(folder, trust_remote_code=False)
+    )
+    model.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
+    return model, window
+
+
+def _check_sums(folder: Path) -> None:
+    if not (folder / CHECKSUMS).is_file():
+        return
+    for line in (folder / CHECKSUMS).read_text(encoding="utf-8").splitlines():
+        digest, _, name = line.partition("  ")
+        if name and sha256_file(folder / name) != digest:
+            raise ModelError(
+                "checksum_mismatch", f"{folder / name} does not match {CHECKSUMS}; copy it again"
+            )

@@ -1,0 +1,97 @@
+"""Which kinds a run trains, and which of them each data set labels."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from pathlib import Path
+
+import msgspec
+
+from pii_manifests import KINDS, PiiError, is_kind_name
+from pii_manifests.labels import suggest_kind
+from pii_trainer.datasets import DatasetError, Example, read_examples
+from pii_trainer.datasets.files import find_files
+from pii_trainer.datasets.labels import snake_case
+
+# These stand for our kinds. Any other name in a label space is a kind of its own, even `employee_id`.
+_PRIVACY_FILTER_V2 = (
+    "account_number",
+    "private_address",
+    "private_date",
+    "private_email",
+    "private_person",
+    "private_phone",
+    "private_url",
+    "secret",
+)
+# The worker reads at most 256 tags: O, and four for each kind.
+MOST_KINDS = 63
+
+
+class _LabelSpace(msgspec.Struct):
+    category_version: str = "custom"
+    span_class_names: list[str] | None = None
+    ner_class_names: list[str] | None = None
+    num_labels: int | None = None
+
+
+def read_label_space(path: Path) -> list[str]:
+    """The kinds in a Privacy Filter label-space file."""
+    try:
+        space = msgspec.json.decode(path.read_bytes().removeprefix(b"\xef\xbb\xbf"), type=_LabelSpace)
+        names = _class_names(space)
+    except (msgspec.MsgspecError, ValueError) as error:
+        raise PiiError(f'{path}: {error}; write it as {{"span_class_names": ["O", "employee_id"]}}') from None
+    return [(name in _PRIVACY_FILTER_V2 and suggest_kind(name)) or name for name in names]
+
+
+def read_labelled(
+    sources: Iterable[str], labelled: Collection[str] | None, declared: Sequence[str], own: Collection[str]
+) -> dict[Path, list[Example]]:
+    """Each file's examples, with the kinds that they label filled in.
+
+    A row's own "kinds" come first, then `labelled`. Failing both, a file labels the kinds that occur in it
+    and the `declared` ones, or every kind if it has no span at all. `own` kinds are not translated.
+    """
+    files = {}
+    for path in find_files(sources):
+        examples = list(read_examples(path, kinds=labelled, keep=own))
+        found = {span.label for example in examples for span in example.spans}
+        if unknown := found - {*KINDS, *own}:
+            raise DatasetError(
+                f"{path} has the label {min(unknown)}, which the base lacks; "
+                "list it in --label-space-json, or leave it out with --kinds"
+            )
+        kinds = frozenset({*found, *declared}) if found else None
+        files[path] = [
+            example if example.kinds is not None else msgspec.structs.replace(example, kinds=kinds)
+            for example in examples
+        ]
+    return files
+
+
+def describe(files: Mapping[Path, Sequence[Example]]) -> Iterable[str]:
+    for path, examples in files.items():
+        kinds = sorted({kind for example in examples for kind in example.kinds or ()})
+        everything = any(example.kinds is None for example in examples)
+        labelled = "every kind" if everything else ", ".join(kinds)
+        yield f"{path}: {len(examples):,} texts, labelled for {labelled}"
+
+
+def _class_names(space: _LabelSpace) -> list[str]:
+    names, tags = space.span_class_names, space.ner_class_names
+    if names is None and tags is not None:
+        names = list(dict.fromkeys(tag if tag == "O" else tag[2:] for tag in tags))
+    if names is None and space.category_version.lower() == "v2":
+        names = ["O", *_PRIVACY_FILTER_V2]
+    if names is None or "O" not in names or len(names) < 2:
+        raise ValueError("`span_class_names` must list O and at least one label")
+    expected = ["O", *(f"{prefix}-{name}" for name in names if name != "O" for prefix in "BIES")]
+    if tags is not None and sorted(tags) != sorted(expected):
+        raise ValueError("`ner_class_names` must be O, and B-, I-, E- and S- for each label")
+    if space.num_labels not in (None, len(expected)):
+        raise ValueError(f"`num_labels` must be {len(expected)}")
+    kinds = [snake_case(name) for name in names if name != "O"]
+    if len(set(kinds)) < len(names) - 1:
+        raise ValueError("a label is listed twice")
+    if not all(map(is_kind_name, kinds)):
+        raise ValueError("each label must be a name in snake_case")
+    return kinds

@@ -1,0 +1,63 @@
+"""A trained model as a folder that pii-install takes: graph, descriptor and checksums."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from tokenizers import Tokenizer
+from transformers import PreTrainedModel
+
+from pii_installer import export
+from pii_manifests import KINDS, documents
+from pii_manifests.descriptor import Descriptor, Variant
+from pii_manifests.files import sha256_file, write_atomically
+from pii_manifests.values import MANIFEST_NAME, MAX_WINDOW, InputNames
+from pii_trainer.training.windows import kinds_of
+
+CHECKSUMS = "SHA256SUMS"
+
+
+def tags_of(model: PreTrainedModel) -> list[str]:
+    names = model.config.id2label or {}
+    return [str(names[index]) for index in sorted(names)]
+
+
+def write_package(
+    model: PreTrainedModel,
+    tokenizer: Tokenizer,
+    folder: Path,
+    *,
+    name: str,
+    window: int,
+    min_score: Mapping[str, float],
+    notices: Mapping[str, bytes],
+    license: str | None = None,
+) -> None:
+    """`notices` are licence files, by name. The descriptor is written last, so it marks a whole folder."""
+    own_kinds = [kind for kind in kinds_of(tags_of(model)) if kind not in KINDS]
+    model.config.pii_worker = {"min_score": dict(min_score), "kinds": own_kinds}
+    export.write_model(model, tokenizer, folder)
+    for file, content in notices.items():
+        write_atomically(folder / file, content)
+    files = sorted([export.GRAPH, export.CONFIG, export.TOKENIZER, *notices])
+    sums = "".join(f"{sha256_file(folder / file)}  {file}\n" for file in files)
+    write_atomically(folder / CHECKSUMS, sums.encode())
+    has_types = "token_type_ids" in export.input_names(model)
+    variant = Variant(
+        id="cpu_int8",
+        name="CPU INT8",
+        quantization="int8",
+        recommended=True,
+        model_path=export.GRAPH,
+        tokenizer_path=export.TOKENIZER,
+        config_path=export.CONFIG,
+        tag_scheme="bioes",
+        window=window,
+        stride=window // 6,
+        max_request_tokens=MAX_WINDOW,
+        input_names=InputNames(token_type_ids="token_type_ids" if has_types else None),
+        output_name="logits",
+    )
+    descriptor = Descriptor(
+        version=1, name=name, license=license, adapter="hf_token_classification", variants=(variant,)
+    )
+    write_atomically(folder / MANIFEST_NAME, documents.encode(descriptor))

@@ -1,0 +1,143 @@
+"""One run of pii-train, from data sets to an installable folder."""
+
+import hashlib
+import sys
+from collections.abc import Sequence
+from random import Random
+
+import torch
+from tqdm import tqdm
+
+from pii_manifests import KINDS, PiiError
+from pii_trainer.datasets import DatasetError, Example, split_messages
+from pii_trainer.training import labels, output
+from pii_trainer.training.base import Base, load_base, set_kinds
+from pii_trainer.training.loop import Schedule, fit, mean_loss
+from pii_trainer.training.options import Options
+from pii_trainer.training.package import write_package
+from pii_trainer.training.report import validation_lines
+from pii_trainer.training.retention import anchored, replayed
+from pii_trainer.training.windows import Window, cut_windows, tags_for
+
+_ENOUGH_WINDOWS = 2_000
+_EPOCHS = (3, 40)
+_REPLAY = (16, 2_000)
+
+
+def train(options: Options) -> None:
+    device = usable_device(options.device)
+    torch.manual_seed(options.seed)
+    base = load_base(options.base)
+    training, validation = _split(options, base)
+    kinds = _kinds(options, base, [*training, *validation])
+    set_kinds(base, kinds)
+    base.model.to(device)  # type: ignore[arg-type]
+    tags = tags_for(kinds)
+    windows, held_out = (
+        list(cut_windows(e, base.tokenizer, tags, base.window)) for e in (training, validation)
+    )
+    if not windows:
+        raise DatasetError("there is no text to train on; check the data sets")
+    epochs = _epochs(options, base, windows, tags)
+    schedule = Schedule(options.learning_rate, options.batch_tokens, options.seed)
+    checkpoint = output.begin(options.output_dir, _fingerprint(base, epochs, schedule))
+
+    def after_epoch(number: int) -> None:
+        if held_out:
+            _say(f"epoch {number} of {len(epochs)}: validation loss {mean_loss(base.model, held_out):.4f}")
+
+    _say(f"training on {len(training):,} texts for {len(epochs)} epochs, with {len(validation):,} held out")
+    fit(base.model, epochs, schedule, checkpoint, after_epoch)
+    write_package(
+        base.model,
+        base.tokenizer,
+        options.output_dir,
+        name="pii-train model",
+        window=base.window,
+        min_score=base.min_score,
+        notices=base.notices,
+    )
+    output.finish(options.output_dir)
+    for line in validation_lines(options.output_dir, validation):
+        _say(line)
+
+
+def usable_device(name: str) -> torch.device:
+    try:
+        device = torch.device(name)
+        torch.zeros(1, device=device).item()
+    except Exception:
+        raise PiiError(
+            f"PyTorch cannot use the device {name}; use --device cpu, or install a build for it"
+        ) from None
+    return device
+
+
+def _split(options: Options, base: Base) -> tuple[list[Example], list[Example]]:
+    training = _read(options.datasets, options, base)
+    if options.validation_dataset:
+        return training, _read(options.validation_dataset, options, base)
+    if not options.validation_split or len(training) < 2:
+        return training, []
+    Random(options.seed).shuffle(training)
+    count = max(1, int(len(training) * options.validation_split))
+    return training[count:], training[:count]
+
+
+def _read(sources: Sequence[str], options: Options, base: Base) -> list[Example]:
+    own = {*base.kinds, *options.declared}
+    if unknown := set(options.kinds or ()) - own - set(KINDS):
+        raise PiiError(f"--kinds names {min(unknown)}, which the base lacks; list it in --label-space-json")
+    files = labels.read_labelled(sources, options.kinds, options.declared, own)
+    for line in labels.describe(files):
+        _say(line)
+    examples = [example for examples in files.values() for example in examples]
+    if options.dataset_variant == "message":
+        return [turn for example in examples for turn in split_messages(example)]
+    return examples
+
+
+def _kinds(options: Options, base: Base, examples: Sequence[Example]) -> list[str]:
+    found = {span.label for example in examples for span in example.spans}
+    if unseen := [kind for kind in options.declared if kind not in {*found, *base.kinds, *KINDS}]:
+        raise DatasetError(f"no text has a span of {unseen[0]}; add some, or take it out of the label space")
+    kinds = list(dict.fromkeys([*base.kinds, *(KINDS if options.replay else ()), *sorted(found)]))
+    if not kinds:
+        raise DatasetError("no text has a span, and the base knows no kind; add labelled texts")
+    if len(kinds) > labels.MOST_KINDS:
+        raise DatasetError(f"a model can have {labels.MOST_KINDS} kinds, not {len(kinds)}; merge some labels")
+    return kinds
+
+
+def _epochs(
+    options: Options, base: Base, windows: Sequence[Window], tags: Sequence[str]
+) -> list[list[Window]]:
+    count = options.epochs or _clamp(_ENOUGH_WINDOWS // len(windows), *_EPOCHS)
+    replay = options.replay
+    if replay is None:
+        replay = _clamp(len(windows), *_REPLAY) if set(KINDS) <= set(base.kinds) else 0
+    if base.kinds:
+        windows = anchored(base.model, windows)
+    extra = replayed(count * replay, options.seed)
+    return [
+        [*windows, *cut_windows(extra[epoch::count], base.tokenizer, tags, base.window)]
+        for epoch in range(count)
+    ]
+
+
+def _fingerprint(base: Base, epochs: Sequence[Sequence[Window]], schedule: Schedule) -> str:
+    digest = hashlib.sha256(repr((schedule, base.model.config.id2label)).encode())
+    for weight in base.model.parameters():
+        digest.update(weight.detach().flatten()[:1024].cpu().numpy().tobytes())
+    for windows in epochs:
+        for window in windows:
+            digest.update(window.ids.tobytes() + window.allowed.tobytes())
+    return digest.hexdigest()
+
+
+def _clamp(value: int, least: int, most: int) -> int:
+    return max(least, min(value, most))
+
+
+def _say(message: str) -> None:
+    tqdm.write(message, file=sys.stderr)
