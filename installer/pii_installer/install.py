@@ -19,6 +19,7 @@ from pii_manifests import ModelError, documents
 from pii_manifests.files import verify_files
 from pii_manifests.manifest import RuntimeManifest, identity, installation_id
 from pii_manifests.values import role_paths
+from pii_worker.model.session import check_runtime
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,7 +100,7 @@ def _obtain(
 def _check_before_download(source: Source, found: Layout, request: Request) -> None:
     """Fail now on whatever can be known without the weights."""
     if found.pinned is not None:
-        stage.check_runtime(found.pinned.min_runtime)
+        check_runtime(found.pinned.min_runtime)
     if found.export_from:
         export.require_extra()
     mapping.decide(found, source.fetch, request.changes)
@@ -140,7 +141,7 @@ def _is_copy(record: RuntimeManifest, model: Gathered, place: Place) -> bool:
 def _reuse(record: RuntimeManifest, found: Layout, request: Request) -> RuntimeManifest:
     if request.require_checksums:
         checksums.require_compared(record.checksum_sources, role_paths(record))
-    stage.check_runtime(record.min_runtime)
+    check_runtime(record.min_runtime)
     return _labelled(record, found, request)
 
 
@@ -179,7 +180,7 @@ def _tune_and_write(
     folder = Path(manifest.model_dir)
     if request.tune is not False:
         outcome = tuned.earlier_outcome(folder)
-        if outcome is None or (outcome.tuning is None and request.tune):
+        if outcome is None or outcome.deserves_retry(asked=bool(request.tune)):
             # Tuning takes long and may be cut off; the model is usable from here on.
             outputs.write_all(manifest, place, output)
             outcome = tuned.tune(manifest, place, report)

@@ -1,5 +1,6 @@
 """Writing the manifests: the installation's own, the store's copy, and the one that the user asked for."""
 
+import glob
 import hashlib
 import os
 from contextlib import suppress
@@ -37,10 +38,12 @@ def check_output(path: Path, place: Place) -> None:
 def write_own(folder: Path, manifest: RuntimeManifest, place: Place) -> None:
     """The record, and AstrLink's form of it if that can express it."""
     if _fits_astrlink(folder, manifest):
-        _write(folder / MANIFEST_NAME, documents.encode(documents.to_installed(manifest)), place.file_mode)
+        write_if_changed(
+            folder / MANIFEST_NAME, documents.encode(documents.to_installed(manifest)), place.file_mode
+        )
     else:
         (folder / MANIFEST_NAME).unlink(missing_ok=True)
-    _write(folder / RECORD, documents.encode(replace(manifest, model_dir=".")), place.file_mode)
+    write_if_changed(folder / RECORD, documents.encode(replace(manifest, model_dir=".")), place.file_mode)
 
 
 def write_all(manifest: RuntimeManifest, place: Place, output: Path | None) -> None:
@@ -52,7 +55,7 @@ def write_all(manifest: RuntimeManifest, place: Place, output: Path | None) -> N
     if output is not None and output.resolve() != (folder / RECORD).resolve():
         check_output(output, place)
         output.parent.mkdir(parents=True, exist_ok=True)
-        _write(output.resolve(), documents.encode(manifest), 0o666)
+        write_if_changed(output.resolve(), documents.encode(manifest), 0o666)
 
 
 def _keep_in_store(folder: Path, manifest: RuntimeManifest, store: Store) -> None:
@@ -65,7 +68,9 @@ def _keep_in_store(folder: Path, manifest: RuntimeManifest, store: Store) -> Non
     write_own(folder, record, store)
     key = hashlib.sha256(msgspec.json.encode(manifest.label_mapping, order="sorted")).hexdigest()[:12]
     store.manifests.mkdir(store.folder_mode, exist_ok=True)
-    _write(store.manifests / f"{folder.name}-{key}.json", documents.encode(manifest), store.file_mode)
+    write_if_changed(
+        store.manifests / f"{folder.name}-{key}.json", documents.encode(manifest), store.file_mode
+    )
 
 
 def _fits_astrlink(folder: Path, manifest: RuntimeManifest) -> bool:
@@ -74,6 +79,9 @@ def _fits_astrlink(folder: Path, manifest: RuntimeManifest) -> bool:
     return all(kind is None or kind in KINDS for kind in manifest.label_mapping.values())
 
 
-def _write(path: Path, data: bytes, mode: int) -> None:
+def write_if_changed(path: Path, data: bytes, mode: int) -> None:
+    # A run that was killed while writing left its temporary file.
+    for leftover in path.parent.glob(f".{glob.escape(path.name)}.{'[0-9a-f]' * 8}.tmp"):
+        leftover.unlink(missing_ok=True)
     if not path.is_file() or path.read_bytes() != data:
         write_atomically(path, data, mode)

@@ -1,22 +1,22 @@
 """Building an installation in the staging folder, and running it once there."""
 
 import os
-import re
 import shutil
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
+import msgspec
+
 from pii_installer import export
 from pii_installer.gather import Gathered, read_graph
 from pii_installer.places import RECORD, STAGING, TUNED, Place, Report
 from pii_installer.source import Source
-from pii_manifests import ModelError
+from pii_manifests import KINDS, ModelError
 from pii_manifests.files import file_entry, verify_files
 from pii_manifests.manifest import FileEntry, RuntimeManifest
 from pii_manifests.values import MANIFEST_NAME, role_paths
 from pii_worker import Detector, Policy
-from pii_worker.model.session import RUNTIME_VERSION
 
 _SAMPLE = "Please write to Maria Keller at maria.keller@example.org, or call +1 202 555 0143. 谢谢！ "
 
@@ -34,24 +34,14 @@ def stage(source: Source, model: Gathered, place: Place, folder: Path, report: R
     return model
 
 
-def check_runtime(oldest: str | None) -> None:
-    def numbers(version: str) -> list[int]:
-        return [int(part) for part in re.findall(r"[0-9]+", version)[:3]]
-
-    if oldest is not None and numbers(RUNTIME_VERSION) < numbers(oldest):
-        raise ModelError(
-            "runtime_too_old",
-            f"this model is safe only on ONNX Runtime {oldest} or later, not {RUNTIME_VERSION}; "
-            "upgrade onnxruntime",
-        )
-
-
 def run_sample(manifest: RuntimeManifest) -> None:
     """Raise unless a worker can run the model."""
     # A small encoder gets a whole window, since a window that is too long fails only then.
     is_small = manifest.adapter == "hf_token_classification"
     repeats = 1 + min(manifest.window, 1024) // 12 if is_small else 1
-    Detector(manifest, policy=Policy(rules=False), cache_mb=0).detect(_SAMPLE * repeats)
+    # With a label mapped, since a model whose labels are all ignored is not run.
+    mapped = msgspec.structs.replace(manifest, label_mapping=dict.fromkeys(manifest.label_mapping, KINDS[0]))
+    Detector(mapped, policy=Policy(rules=False), cache_mb=0).detect(_SAMPLE * repeats)
 
 
 def _transfer(source: Source, files: Iterable[FileEntry], folder: Path) -> None:

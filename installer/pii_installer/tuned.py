@@ -7,11 +7,12 @@ from pathlib import Path
 
 import msgspec
 
+from pii_installer.outputs import write_if_changed
 from pii_installer.places import TUNED, Place, Report
 from pii_installer.stage import restrict
 from pii_manifests import ModelError, command, documents
 from pii_manifests.cpu import cpu_features
-from pii_manifests.files import verify_files, write_atomically
+from pii_manifests.files import verify_files
 from pii_manifests.manifest import RuntimeManifest, Tuning
 from pii_worker.model.session import RUNTIME_VERSION
 
@@ -20,6 +21,12 @@ class Outcome(msgspec.Struct, frozen=True):
     tuning: Tuning | None = None
     """None if tuning failed, or took the process down with it."""
     batching: bool = False
+    deaths: int = 0
+    """How many runs in a row were killed while tuning."""
+
+    def deserves_retry(self, *, asked: bool) -> bool:
+        # One death may be chance. After two, tuning is the likely cause, by running out of memory.
+        return self.tuning is None and (asked or self.deaths == 1)
 
 
 def earlier_outcome(folder: Path) -> Outcome | None:
@@ -37,22 +44,27 @@ def tune(manifest: RuntimeManifest, place: Place, report: Report) -> Outcome:
     """Never raises but for a signal: the model works without tuning."""
     out_dir = _folder(Path(manifest.model_dir))
     note = out_dir.with_suffix(".json")
+    deaths = (earlier_outcome(Path(manifest.model_dir)) or Outcome()).deaths
     outcome = Outcome()
+
+    def remember(value: Outcome) -> Outcome:
+        write_if_changed(note, msgspec.json.encode(value), place.file_mode)
+        return value
+
     try:
         from pii_installer import tuning
 
         shutil.rmtree(out_dir, ignore_errors=True)
         out_dir.mkdir(parents=True)
-        # Written first, so that a tuning which runs out of memory does not end every later install too.
-        write_atomically(note, msgspec.json.encode(outcome), place.file_mode)
+        remember(Outcome(deaths=deaths + 1))
         result = tuning.tune(manifest, out_dir, report)
         for path in (out_dir.parent, out_dir, *out_dir.rglob("*")):
             restrict(path, place)
-        found = Outcome(result.tuning, result.batching)
-        write_atomically(note, msgspec.json.encode(found), place.file_mode)
-        outcome = found
+        outcome = remember(Outcome(result.tuning, result.batching))
     except Exception as error:
         report(f"warning: tuning failed, so the original graph is used: {command.describe(error)}")
+        with suppress(OSError):
+            remember(outcome)
     except BaseException:
         note.unlink(missing_ok=True)
         raise
