@@ -17,7 +17,7 @@ _ALPHABETS = {
 
 
 def fill(example: str, rng: random.Random) -> str:
-    """Writes out `<<hex 32>>` and its like, and `<<begin RSA>>` and `<<end RSA>>` as a private key's armour."""
+    """Writes out `<<hex 32>>` and its like. `<<begin RSA>>` and `<<end RSA>>` are a private key's armour."""
 
     def write(slot: re.Match[str]) -> str:
         if slot[1] in ("begin", "end"):

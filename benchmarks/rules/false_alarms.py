@@ -35,10 +35,8 @@ def main() -> None:
                 examples.setdefault(value, f"{span.label} {path.name}: {before}«{value[:60]!r}»{after}")
                 counts[span.label] += 1
                 repeats[value] += 1
-        rest = counts.total() - counts["email"]
-        print(
-            f"{folder}: {size / 1e6:.2f} MB, {dict(counts)}, {rest * 1e5 / size:.2f} per 100 KB without emails"
-        )
+        rate = (counts.total() - counts["email"]) * 1e5 / size
+        print(f"{folder}: {size / 1e6:.2f} MB, {dict(counts)}, {rate:.2f} per 100 KB without emails")
         if options.list:
             for value, example in sorted(examples.items(), key=lambda item: item[1]):
                 print(f"  {repeats[value]}x {example}")

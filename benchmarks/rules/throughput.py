@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchmarks.rules.corpus import sample
 from benchmarks.rules.examples import fill
-from pii_worker import rules
+from pii_worker import Detector, rules
 
 SHORT = {
     "clean": "Could you explain why this loop never ends when the list is empty?",
@@ -20,13 +20,15 @@ SHORT = {
 }
 # Each is repeated to fill a text, with fresh random characters in its slots.
 HOSTILE = [
-    *"a1 .@:-+(=\"\\密",
-    *["x.", "a@", "a@b.", "1.", "1 ", "1-", "a:", "1::", "abcd:", "+1 ", "://a:", "sk-", "eyJ", "curl ", "mysql "],
-    *["pwd=", 'pwd="', "pwd=a(", "pwd=“", "token=", "pw is ", "pw ", "密码", "密码a", "<token ", "--password "],
-    *["tel <<digits 7>> ", "<<digits 4>> ", "<<digits 3>> ", "0<<digits 1>> ", "<<digits 9>>,", "<<digits 16>> "],
+    *'a1 .@:-+(="\\密',
+    *["x.", "a@", "a@b.", "a@b.cc ", "1.", "1 ", "1-", "a:", "1::", "abcd:", "+1 ", "://a:", "sk-", "eyJ"],
+    *["pwd=", 'pwd="', "pwd=a(", "pwd=“", "token=", "pw is ", "pw ", "pw a", "密码", "密码a", "<token "],
+    *["curl ", "mysql ", "--password ", "set_", "secret_", "sk-xxxxxx", "<<begin RSA>>", "<<base64 64>>\n"],
+    *["<<digits 3>> ", "<<digits 4>> ", "0<<digits 1>> ", "<<digits 9>>,", "<<digits 16>> ", "<<hex 64>>"],
+    *["tel <<digits 7>> ", "tel ssn sin nhs bsn acct <<digits 3>> <<digits 3>> <<digits 3>> "],
     *["+4<<digits 1>> <<digits 3>> <<digits 3>> <<digits 2>> <<digits 2>> ", "0<<digits 3>> <<digits 6>> "],
-    *["GB<<digits 2>> ", "1.2.3.<<digits 1>> ", "<<base64 64>>", "<<hex 64>>", "<<begin RSA>>", "<<base64 64>>\n"],
-]  # fmt: skip
+    *["GB<<digits 2>> ", "1.2.3.<<digits 1>> ", "<<base64 64>>"],
+]
 
 
 def seconds(texts: Sequence[str], rounds: int = 3) -> float:
@@ -45,6 +47,16 @@ def hostile_text(unit: str, size: int) -> str:
     return fill(unit * (size // len(fill(unit, rng))), rng)
 
 
+def prose_with_model() -> float:
+    """Microseconds per byte of the whole pipeline, on the text of the licence."""
+    text = (Path(__file__).parents[2] / "LICENSE").read_text(encoding="utf-8") * 20
+    detector = Detector(threads=1, cache_mb=0)
+    detector.detect(text[:1000])
+    began = time.process_time()
+    detector.detect(text)
+    return (time.process_time() - began) * 1e6 / len(text.encode())
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folders", nargs="*", type=Path)
@@ -59,6 +71,7 @@ def main() -> None:
         print(
             f"{folder}: {size / seconds(texts, 1):.1f} MB/s at first sight, {size / seconds(texts):.1f} again"
         )
+    print(f"for scale, prose with the built-in model: {prose_with_model():.1f} µs per byte")
     costs = []
     for unit in HOSTILE:
         small, large = (hostile_text(unit, size) for size in (10_000, 40_000))

@@ -138,7 +138,7 @@ def test_a_value_after_a_long_run_of_near_matches_is_found():
 
 
 def test_clean_text_loads_no_numbering_plans_or_check_digits():
-    code = "import sys, pii_worker.rules as r; r.find('hello 42'); print({'phonenumbers', 'stdnum'} & set(sys.modules))"
+    code = "import sys, pii_worker.rules as r; r.find('hi 42'); print({'phonenumbers', 'stdnum'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 

@@ -25,9 +25,19 @@ HARMLESS = {
     ],
     "email": ["«<EMAIL_1>»", "<«EMAIL_1»>", "to «<EMAIL_0123456789abcdef>»", "«<EMAIL_1>, <EMAIL_2>»"],
     "private_person": ["Dear <«PRIVATE_PERSON»_12>,", "«<name>»", "«<EMPLOYEE_ID_3>»"],
-    "ip_address": ["«127.0.0.1»", "«127.0».0.1", "«0.0.0.0:8080»", "«::1»", "«[::1]:80»", "«localhost»", "«a::b»", "v«1.2.3»", "at «12:30:45»"],
+    "ip_address": [
+        "«127.0.0.1»",
+        "«127.0».0.1",
+        "«0.0.0.0:8080»",
+        "«::1»",
+        "«[::1]:80»",
+        "«localhost»",
+        "«a::b»",
+        "v«1.2.3»",
+        "at «12:30:45»",
+    ],
     "url": ["«http://localhost:3000/»"],
-}  # fmt: skip
+}
 
 VALUES = {
     "common_secret": [
@@ -49,12 +59,30 @@ VALUES = {
         "«Secret_Garden_7»",
     ],
     "email": ["«<ada@example.com>»", "«<EMAIL_1> ada@example.com»", "«your.name@example.com»"],
-    "private_person": ["«<Alice>» hi", "«Nil»", "Mr «True»", "«<JOHN>»", "[«David»]", "<«Mickey»>", "«Todo»", "[Removed by «Ann Lee»]"],
+    "private_person": [
+        "«<Alice>» hi",
+        "«Nil»",
+        "Mr «True»",
+        "«<JOHN>»",
+        "[«David»]",
+        "<«Mickey»>",
+        "«Todo»",
+        "[Removed by «Ann Lee»]",
+    ],
     "private_address": ["«Hidden Valley Road»", "«hidden valley road»"],
     "payment_card": ["«**** **** **** 4242»"],
-    "ip_address": ["«10.0.0.1»", "«203.0».113.9", "«2001:db8::1»", "«fe80::1»", "«203[.]0[.]113[.]9»", "«127.0.0.1, 203.0.113.9»", "«::ffff:203.0.113.9»", "«203.0.113.x»"],
+    "ip_address": [
+        "«10.0.0.1»",
+        "«203.0».113.9",
+        "«2001:db8::1»",
+        "«fe80::1»",
+        "«203[.]0[.]113[.]9»",
+        "«127.0.0.1, 203.0.113.9»",
+        "«::ffff:203.0.113.9»",
+        "«203.0.113.x»",
+    ],
     "url": ["«http://localhost:3000/reset?token=a1b2»", "«http://localhost.example.com»"],
-}  # fmt: skip
+}
 
 
 def cases(table):

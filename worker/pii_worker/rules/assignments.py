@@ -13,6 +13,7 @@ _LOG_FIELD = re.compile(r"\w=[^\s,]+ \Z")
 _RESOURCE = re.compile(r"(?:etc/|\d{3}:)\Z")
 _PASSWORD_ENDINGS = ("password", "passwd", "passphrase", "passcode", "pwd")
 _KEY_ENDINGS = ("secret", "token", "apikey", "accesskey", "secretkey", "authkey", "appkey", "privatekey")
+_FIELD = re.compile(r"[a-z_]{3,}=[^=]")
 _POSSESSIVE = re.compile(r"\b(?:[Mm]y|[Oo]ur|[Hh]is|[Hh]er|[Ww]i-?[Ff]i) (?:\w+ )?\Z")
 _NOUN = re.compile(r"[a-z]{6,}(?<!ed|ly|al|en|ic)(?<!ing|ble|ive|ous|ent|ant|ful|ete|ary|ory)(?<!less|here)")
 _CLAUSE_END = re.compile(r"[.,]?(?:\n|\Z)|[.,] ")
@@ -33,7 +34,7 @@ def assigned(text: str, start: int, end: int) -> Place | None:
     line = before.replace("\\n", "\n").rpartition("\n")[2]
     opens_line = line.strip() in _LINE_OPENERS
     value = values.read(text, end, whole_word=opens_line and (name.isupper() or sign == ":"))
-    if value is None:
+    if value is None or value.text.lower() == name.lower():
         return None
     if not value.quoted:
         if grade == "password" and not before and sign == ":" and _is_passphrase_field(text, end):
@@ -63,7 +64,12 @@ def introduced(text: str, start: int, end: int, grade: str) -> Place | None:
         in_english = text[start:end].isascii()
         if in_english and _is_told_word(text, start, value):
             return (value.start, value.end) if shapes.passes(word, grade) else None
-        if not word or values.is_code(word, plain=not in_english) or text[value.end : value.end + 1] == "位":
+        if (
+            not word
+            or _FIELD.match(word)
+            or values.is_code(word, plain=not in_english)
+            or text[value.end : value.end + 1] == "位"
+        ):
             return None
         if in_english and shapes.is_word(word):
             return None
@@ -115,7 +121,7 @@ def _sign(lead: str) -> str:
 
 
 def _is_plain(name: str, sign: str, line: str, fills_line: bool, value: str) -> bool:
-    """Whether a bare word here is a literal, as in env files, flags, URLs, logs, INI and YAML, not a variable."""
+    """Whether a bare word here is a literal, as in env files, flags, URLs, logs, INI and YAML."""
     if sign == ":":
         return fills_line
     if sign == " = ":

@@ -7,6 +7,7 @@ from pii_worker.rules import shapes
 from pii_worker.rules.edges import Place
 
 _GLUED = re.compile(r"(?<=[A-Za-z0-9])(?<!\\[nrt])(?<!%[0-9A-F]{2})")
+_MORE_BASE64 = re.compile(r"[+/][A-Za-z0-9+/]{20}")
 _FILLER = re.compile(r"(?i:x{6}|your|_here|-here|placeholder|redacted)|0{16}")
 _BREAK = r"(?:\s|\\+[nr]|[\"',+>#*]|//|\\\s)"
 # Lines of base64, as they stand or quoted in source code, with PEM or PGP headers above them.
@@ -22,6 +23,9 @@ def vendor_key(text: str, start: int, end: int, strictness: str = "") -> Place |
     """With `strictness` "random", the prefix is an everyday one, and the rest must not be words."""
     value = text[start : min(end, start + shapes.JUDGED)]
     if _GLUED.match(text, start) or len(set(value[len(value) // 2 :])) < 3:
+        return None
+    # A stretch of some longer base64.
+    if value.isalnum() and text.endswith(("+", "/", "\n"), 0, start) and _MORE_BASE64.match(text, end):
         return None
     if _FILLER.search(value) and (shapes.is_wordy(value) or "xxxxxx" in value.lower()):
         return None

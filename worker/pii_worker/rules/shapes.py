@@ -16,16 +16,22 @@ _VOWEL = re.compile(r"[aeiouy]")
 _NAME = re.compile(r"[A-Za-z_@:.$/-][\w.:/-]*", re.ASCII)
 _TEMPLATE = re.compile(
     r"""
-      \$\{[\w.]+[}:] | \$\([ ]?[A-Za-z_/-]{2,}[ )] | ^\$\([a-z]{2,}$ | \{\{[ .]*\w{2} | \{[%#][ ] | <%= | [#]\{[a-z@]{2}
-    | \{[a-z_][a-z_.\[\]]+(?:![rs])?\} | \{[A-Z_]{3,}\} | ^\{\w*\} | [:_-]\{\} | %\(\w+\)[sdr] | ^(?:MY|THE)_?(?:TOKEN|KEY|SECRET|PASSWORD)\d?$
-    | ^%[-\d.]*[sdrvqx]\b | [:=_-]%s$ | ^<[^<>]*>$ | ^\[[\w -]*\]$ | \*{4} | ^\*{3} | \*{3}$ | \.\.\.|… | [xX]{5}
-    | ^(?:ENC[\[(]|vault:|arn:aws|op://|!(?:Ref|Sub|GetAtt|vault|secret)\b)
+      \$\{[\w.]+[}:] | \$\([ ]?[A-Za-z_/-]{2,}[ )] | ^\$\([a-z]{2,}$                      # shell
+    | \{\{[ .]*\w{2} | \{[%#][ ] | <%= | [#]\{[a-z@]{2}                                   # templates
+    | \{[a-z_][a-z_.\[\]]+(?:![rs])?\} | \{[A-Z_]{3,}\} | ^\{\w*\} | [:_-]\{\}            # format strings
+    | %\(\w+\)[sdr] | ^%[-\d.]*[sdrvqx]\b | [:=_-]%s$                                     # printf
+    | ^<[^<>]*>$ | ^\[[\w -]*\]$ | ^(?:MY|THE)_?(?:TOKEN|KEY|SECRET|PASSWORD)\d?$         # manuals
+    | \*{4} | ^\*{3} | \*{3}$ | \.\.\. | … | [xX]{5}                                      # masks
+    | ^(?:ENC[\[(]|vault:|arn:aws|op://|!(?:Ref|Sub|GetAtt|vault|secret)\b)               # secret stores
     """,
     re.VERBOSE,
 )
 _PATH = re.compile(
-    r"(?:[a-z]+://|[~.]{0,2}/[\w.-]+/|\.{1,2}/|[A-Z]:\\[\w ]+\\|HTTP/\d|(?i:n?(?:var)?char2?)\(\d|(?:required|nullable)\|)|.*\.(?:pem|key|json|txt|ya?ml|crt|p12|env|py|js|zip|gz|csv|png|jpg)$"
+    r"[a-z]+://|[~.]{0,2}/[\w.-]+/|\.{1,2}/|[A-Z]:\\[\w ]+\\"
+    r"|.*\.(?:pem|key|json|txt|ya?ml|crt|p12|env|py|js|zip|gz|csv|png|jpg)$"
 )
+# A column's type, or a form field's constraints.
+_DECLARATION = re.compile(r"(?i:n?(?:var)?char2?)\(\d|(?:required|nullable)\|")
 _ENDPOINT = re.compile(r"\d+[.:-]\d+[.:-]\d+[.:T]")
 _CALL = re.compile(r"[A-Za-z_][\w.]*[(\[].*[)\]]$")
 _BASE64 = re.compile(r"/[A-Za-z0-9+/]{19,}=*")
@@ -95,7 +101,9 @@ def is_password(value: str) -> bool:
     value = value[:JUDGED]
     if len(value) < 4 or value.lower() in words("settings") or _is_path(value) or is_stand_in(value):
         return False
-    if not any(character.isascii() and character.isalnum() for character in value):
+    if _DECLARATION.match(value) or not any(
+        character.isascii() and character.isalnum() for character in value
+    ):
         return False
     parts = pieces(value)
     if " " in value:

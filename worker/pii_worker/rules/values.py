@@ -120,6 +120,8 @@ def is_code(value: str, plain: bool) -> bool:
     if rest.startswith(("(", "[", "<", "{", "!(")):
         closed = value[-1] in ")]>}" and (not plain or shapes.is_wordy(chain[0]))
         return value[-1] in "([" or closed or (shapes.is_wordy(value) and not _DIGIT.search(rest))
+    if chain[2] and chain[1] in ("self", "this"):
+        return True
     if chain[2] and shapes.is_wordy(chain[0]) and not value.rstrip("!")[-2:].isdigit():
         return not plain or (not _DIGIT.search(value) and not chain[1].istitle())
     if rest not in ("", "?"):
