@@ -138,8 +138,10 @@ def test_a_value_after_a_long_run_of_near_matches_is_found():
 
 
 def test_clean_text_loads_no_numbering_plans_or_check_digits():
-    code = "import sys, pii_worker.rules as r; r.find('hi 42'); print({'phonenumbers', 'stdnum'} & {*sys.modules})"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+    code = "import sys, pii_worker.rules as r; r.find('hello 42'); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "re2" in loaded
+    assert not {"phonenumbers", "stdnum"} & set(loaded)
 
 
 def test_there_are_sixty_vendors():

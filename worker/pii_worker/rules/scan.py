@@ -104,7 +104,7 @@ def _load(file: str) -> tuple[tuple[Rule, ...], Any]:
     rules = load_rules(file)
     prefilter = re2.Set.SearchSet(_options())
     for rule in rules:
-        prefilter.Add(rule.pattern)
+        prefilter.Add(rule.trigger or rule.pattern)
     prefilter.Add(r"\z")
     prefilter.Compile()
     return rules, prefilter

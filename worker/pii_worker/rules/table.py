@@ -26,6 +26,8 @@ class Rule(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     name: str
     kind: str
     pattern: str
+    trigger: str | None = None
+    """A simpler pattern that every match contains. Loose patterns make the prefilter's automaton too big."""
     check: str
     """A key of `checks.CHECKS`."""
     using: tuple[str, ...] = ()
