@@ -213,6 +213,29 @@ def test_redacting_again_changes_nothing_even_if_placeholders_are_flagged(case, 
     assert (twice.text, twice.vault) == (once.text, once.vault)
 
 
+def beside_placeholders(texts):
+    """A detector that, like a model, sees a name only once the word before it is a placeholder."""
+    pattern = re.compile(r"(?:^|(?<=[>*] ))([A-Z][a-z]+|\*+ \*+(?= w))")
+    return [[Span(*match.span(1), "private_person") for match in pattern.finditer(one.text)] for one in texts]
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_what_a_second_reading_would_find_is_masked_the_first_time(style):
+    def redact(texts, vault=None):
+        texts = [Text(text) for text in texts]
+        found = beside_placeholders(texts)
+        return redact_texts(texts, found, vault=vault, detect=beside_placeholders, **options_for(style))
+
+    text = "Anna Maria Keller wrote"
+    once = redact([text, "to Keller"])
+    assert [text[span.start : span.end] for span in once[0].spans] == ["Anna", "Maria", "Keller"]
+    assert "Keller" not in once[1].text
+    twice = redact([result.text for result in once], once[0].vault)
+    assert [result.text for result in twice] == [result.text for result in once]
+    if style in ("numbered", "hash"):
+        assert once[0].vault.restore(once[0].text) == text
+
+
 def test_a_value_glued_to_a_span_is_masked_the_first_time():
     result = masked("Maria, Maria13800138000", "Maria", "13800138000", style="label")
     assert result.text == "<PRIVATE_PERSON>, <PRIVATE_PERSON><PRIVATE_PERSON>"

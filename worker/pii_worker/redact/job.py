@@ -14,6 +14,7 @@ from pii_manifests import PiiError, command
 from pii_worker import Detector, Policy
 from pii_worker.errors import InputError, LimitError
 from pii_worker.redact import terminal
+from pii_worker.redact.edits import apply_edits
 from pii_worker.redact.files import plan
 from pii_worker.redact.files.access import PRIVATE, Input, open_input, open_output
 from pii_worker.redact.files.encoding import Encoding, encode
@@ -21,7 +22,7 @@ from pii_worker.redact.files.layout import Layout, lay_out
 from pii_worker.redact.files.plan import Task
 from pii_worker.redact.files.stream import Segment, mask_pieces, restore_pieces
 from pii_worker.redact.files.vault_file import VaultFile, VaultFileError, lock_path
-from pii_worker.redact.masking import Masker, apply_edits
+from pii_worker.redact.masking import Masker
 from pii_worker.redact.placeholders import Style
 from pii_worker.redact.reports import opf
 from pii_worker.redact.reports.page import Page
@@ -202,7 +203,7 @@ class _Job:
         yield from restore_pieces(layout, self._vault.read, unknown)
         if unknown:
             note(
-                f"{task.name}: the vault lacks {len(unknown)} of its placeholders, which are left as they stand"
+                f"{task.name}: the vault lacks {len(unknown)} of its placeholders; they are left as they are"
             )
 
 

@@ -1,78 +1,27 @@
 """Replacing spans by placeholders. `Masker` keeps what one request, or one stream, has learnt so far."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import NamedTuple
-
-import msgspec
+from collections.abc import Callable, Collection, Sequence
 
 from pii_manifests import KINDS
 from pii_worker.errors import InputError
 from pii_worker.redact import placeholders, ranges
+from pii_worker.redact.edits import Edit, apply_edits, combine, replaced_ranges
 from pii_worker.redact.known import KnownValues
-from pii_worker.redact.placeholders import REVERSIBLE, Style, check_options
+from pii_worker.redact.placeholders import REVERSIBLE, Shown, Style, check_options
 from pii_worker.redact.vault import Vault
 from pii_worker.repeat import is_distinctive
 from pii_worker.spans import Span, Text
 from pii_worker.view import make_view
 
+Detect = Callable[[Sequence[Text]], Sequence[Sequence[Span]]]
 
-class Redaction(msgspec.Struct, frozen=True):
-    """The masked `text`, the `spans` of the input that were replaced, and the `vault` that restores them."""
-
-    text: str
-    spans: list[Span]
-    vault: Vault
-
-
-class Edit(NamedTuple):
-    """`text[start:end]` becomes `placeholder`, in quotes if it was a JSON number."""
-
-    start: int
-    end: int
-    label: str
-    placeholder: str
-    quoted: bool = False
-
-    @property
-    def replacement(self) -> str:
-        return f'"{self.placeholder}"' if self.quoted else self.placeholder
-
-
-def apply_edits(text: str, edits: Iterable[Edit]) -> str:
-    parts: list[str] = []
-    at = 0
-    for edit in edits:
-        parts += text[at : edit.start], edit.replacement
-        at = edit.end
-    return "".join(parts) + text[at:]
-
-
-def redact_texts(
-    texts: Sequence[Text],
-    found: Sequence[Sequence[Span]],
-    *,
-    style: Style = "numbered",
-    vault: Mapping[str, str] | None = None,
-    key: str | bytes | None = None,
-    kinds: Collection[str] = (),
-) -> list[Redaction]:
-    """Mask the spans `found` in each text, and every recurrence of their values and the vault's.
-
-    The spans are as `detect` gives them. `kinds` are the detector's own, whose placeholders are left alone.
-    """
-    masker = Masker(style, key, kinds=kinds)
-    masker.adopt(Vault(vault))
-    located = masker.locate(texts, found)
-    masked = [
-        apply_edits(text.text, masker.replace(text, spans))
-        for text, spans in zip(texts, located, strict=True)
-    ]
-    result = Vault(masker.entries)
-    return [Redaction(text, spans, result) for text, spans in zip(masked, located, strict=True)]
+# Both bound the cost of `settle`: in a long text, a model would go on finding something new.
+_MOST_REREADS = 4
+_LONGEST_REREAD = 1 << 15
 
 
 class Masker:
-    """Call `locate`, then `replace` for each of its texts, as often as there are batches.
+    """Call `locate`, then `replace` for each of its texts, then `settle`; and so for each batch.
 
     With `memory`, a number of characters, no entries are kept and old values are forgotten.
     """
@@ -114,19 +63,8 @@ class Masker:
     def locate(self, texts: Sequence[Text], found: Sequence[Sequence[Span]]) -> list[list[Span]]:
         """What to replace in each text: what was found and what recurs, less the placeholders it shows."""
         self._known.forget_oldest()
-        self._kinds.update(span.label for spans in found for span in spans)
         shown = [self._note_placeholders(text.text) for text in texts]
-        located = [
-            ranges.outside(text, list(spans), places)
-            for text, spans, places in zip(texts, found, shown, strict=True)
-        ]
-        for text, spans in zip(texts, located, strict=True):
-            for span in spans:
-                self._learn(ranges.value_of(text, span), span.label, always=self._style in REVERSIBLE)
-        for index, recurring in self._recurrences(texts, located).items():
-            text = texts[index]
-            recurring = ranges.outside(text, ranges.fit_recurrences(text, recurring), shown[index])
-            located[index] = ranges.unite(located[index], recurring)
+        located = self._locate(texts, found, shown)
         for spans, places in zip(located, shown, strict=True):
             # A stream can show a number only after we have used it. Masked in turn, it restores as it stood.
             if taken := [Span(p.start, p.end, p.kind) for p in places if p.placeholder in self._issued]:
@@ -140,18 +78,66 @@ class Masker:
                 span.start,
                 span.end,
                 span.label,
+                span.score,
+                span.source,
                 self._placeholder(span.label, ranges.value_of(text, span)),
                 span.start in numbers,
             )
             for span in spans
         ]
 
-    def _note_placeholders(self, text: str) -> list[placeholders.Shown]:
+    def settle(self, texts: Sequence[Text], edits: Sequence[list[Edit]], detect: Detect) -> list[list[Edit]]:
+        """`edits`, and those that redacting the result would make: a model reads masked text differently."""
+        edits = list(edits)
+        changed = [index for index, its in enumerate(edits) if its]
+        for _ in range(_MOST_REREADS):
+            changed = [index for index in changed if _is_worth_rereading(texts[index].text, edits[index])]
+            if not changed:
+                break
+            masked = [
+                Text(apply_edits(text.text, its), text.context, text.format) if its else text
+                for text, its in zip(texts, edits, strict=True)
+            ]
+            found: list[Sequence[Span]] = [()] * len(texts)
+            for index, spans in zip(changed, detect([masked[index] for index in changed]), strict=True):
+                found[index] = ranges.outside(masked[index], spans, replaced_ranges(edits[index]))
+            if not any(found):
+                break
+            located = self._locate(masked, found, [self._note_placeholders(text.text) for text in masked])
+            changed = []
+            for index, text in enumerate(masked):
+                if spans := ranges.outside(text, located[index], replaced_ranges(edits[index])):
+                    edits[index] = combine(edits[index], self.replace(text, spans))
+                    changed.append(index)
+        return edits
+
+    def _locate(
+        self, texts: Sequence[Text], found: Sequence[Sequence[Span]], shown: Sequence[list[Shown]]
+    ) -> list[list[Span]]:
+        self._kinds.update(span.label for spans in found for span in spans)
+        kept = [[(place.start, place.end) for place in places if self._is_ours(place)] for places in shown]
+        located = [ranges.outside(*each) for each in zip(texts, found, kept, strict=True)]
+        for text, spans in zip(texts, located, strict=True):
+            if self._style == "mask":
+                spans[:] = [span for span in spans if not _is_starred(ranges.value_of(text, span))]
+            for span in spans:
+                self._learn(ranges.value_of(text, span), span.label, always=self._style in REVERSIBLE)
+        for index, recurring in self._recurrences(texts, located).items():
+            recurring = ranges.outside(
+                texts[index], ranges.fit_recurrences(texts[index], recurring), kept[index]
+            )
+            located[index] = ranges.unite(located[index], recurring)
+        return located
+
+    def _is_ours(self, place: Shown) -> bool:
+        # A kind may itself end in a number, as in `<LEVEL_2>`.
+        return place.kind in self._kinds or place.placeholder[1:-1].lower() in self._kinds
+
+    def _note_placeholders(self, text: str) -> list[Shown]:
         shown = list(placeholders.shown_in(text))
         if self._style == "numbered":
             self._shown.update(place.placeholder for place in shown)
-        # A kind may itself end in a number, as in `<LEVEL_2>`.
-        return [p for p in shown if p.kind in self._kinds or p.placeholder[1:-1].lower() in self._kinds]
+        return shown
 
     def _learn(self, value: str, kind: str, *, always: bool) -> None:
         value = make_view(Text(value)).text
@@ -196,3 +182,11 @@ class Masker:
         self._placeholder_of[value] = placeholder
         self._issued.add(placeholder)
         return placeholder
+
+
+def _is_starred(value: str) -> bool:
+    return "*" in value and not any(map(str.isalnum, value))
+
+
+def _is_worth_rereading(text: str, edits: Sequence[Edit]) -> bool:
+    return len(text) <= _LONGEST_REREAD and sum(edit.end - edit.start for edit in edits) < len(text.strip())

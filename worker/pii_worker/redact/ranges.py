@@ -8,7 +8,6 @@ import msgspec
 
 from pii_worker.json_leaves import leaves
 from pii_worker.merge import Candidate, Rank, merge, whole_characters
-from pii_worker.redact.placeholders import Shown
 from pii_worker.spans import Span, Text
 
 
@@ -47,20 +46,20 @@ def _in_values(document: str, spans: list[Span]) -> list[Span]:
     return kept
 
 
-def outside(text: Text, spans: list[Span], shown: Sequence[Shown]) -> list[Span]:
+def outside(text: Text, spans: Sequence[Span], shown: Sequence[tuple[int, int]]) -> list[Span]:
     """Cut the placeholders out of `spans`. What is left beside one is kept if it holds a letter or digit."""
     if not shown:
-        return spans
-    ends = [place.end for place in shown]
+        return list(spans)
+    ends = [end for _, end in shown]
     kept: list[Span] = []
     for span in spans:
         index, start = bisect_right(ends, span.start), span.start
-        if index == len(shown) or shown[index].start >= span.end:
+        if index == len(shown) or shown[index][0] >= span.end:
             kept.append(span)
             continue
-        while index < len(shown) and shown[index].start < span.end:
-            kept += _remainder(text, span.moved(start, shown[index].start))
-            start = shown[index].end
+        while index < len(shown) and shown[index][0] < span.end:
+            kept += _remainder(text, span.moved(start, shown[index][0]))
+            start = ends[index]
             index += 1
         kept += _remainder(text, span.moved(start, span.end))
     return kept

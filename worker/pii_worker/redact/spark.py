@@ -10,8 +10,8 @@ from pii_worker import Detector, Policy
 from pii_worker.errors import InputError
 from pii_worker.limits import DEFAULT_MAX_TEXT_MB, MAX_TEXTS, MIB
 from pii_worker.policy import PolicyLike, as_policy, to_json
-from pii_worker.redact.masking import redact_texts
 from pii_worker.redact.placeholders import Style, check_options
+from pii_worker.redact.request import redact_texts
 from pii_worker.spans import Text
 
 if TYPE_CHECKING:
@@ -89,7 +89,9 @@ def _detector(manifest: str | None, policy: Policy, threads: int) -> Detector:
 def _redact_each(detector: Detector, texts: Sequence[Text], style: Style, key: str | None) -> dict[Text, str]:
     """Detection is batched, masking is not: one row's values must not change how another is masked."""
     return {
-        text: redact_texts([text], [spans], style=style, key=key, kinds=detector.kinds)[0].text
+        text: redact_texts(
+            [text], [spans], style=style, key=key, kinds=detector.kinds, detect=detector.detect_many
+        )[0].text
         for batch in _batches(texts)
         for text, spans in zip(batch, detector.detect_many(batch), strict=True)
     }

@@ -8,14 +8,13 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from pii_worker.redact.edits import Edit
 from pii_worker.redact.files.json_reader import STRING_BODY
 from pii_worker.redact.files.layout import Layout
 from pii_worker.redact.files.pieces import PAUSE, WINDOW, Piece, as_written
-from pii_worker.redact.masking import Edit, Masker
+from pii_worker.redact.masking import Detect, Masker
 from pii_worker.redact.restoring import Escape, restore_text
 from pii_worker.spans import Span, Text
-
-Detect = Callable[[Sequence[Text]], Sequence[Sequence[Span]]]
 
 _BEHIND = 1 << 11
 _AHEAD = 1 << 14
@@ -56,44 +55,62 @@ def _mask_batch(
     if not batch:
         return Segment("", [], paused), [], 0
     last = len(batch) - 1
-    starts = [done] + [0] * last
-    ends = [len(piece.text) for piece in batch]
+    # Of each piece, this range is written now.
+    ranges = [(0 if index else done, len(piece.text)) for index, piece in enumerate(batch)]
+    horizon = len(batch[last].text)
     if batch[last].more:
         cut, horizon = _seam(batch[last], paused)
-        ends[last] = max(cut, starts[last])
+        ranges[last] = ranges[last][0], max(cut, ranges[last][0])
+    edits = _edit(batch, ranges, horizon, detect, masker)
+
+    parts: list[str] = []
+    placed: list[Edit] = []
+    offset = 0
+    for index, (piece, (start, end)) in enumerate(zip(batch, ranges, strict=True)):
+        if edits.get(index):
+            placed += _placed(edits[index], piece, start, offset)
+        parts.append(as_written(piece.text[start:end], piece.syntax))
+        offset += len(parts[-1])
+    segment = Segment("".join(parts), placed, paused)
+    if not batch[last].more:
+        return segment, [], 0
+    keep = _boundary(batch[last], max(0, ranges[last][1] - _BEHIND))
+    return segment, [batch[last]._replace(text=batch[last].text[keep:])], ranges[last][1] - keep
+
+
+def _edit(
+    batch: list[Piece], ranges: list[tuple[int, int]], horizon: int, detect: Detect, masker: Masker
+) -> dict[int, list[Edit]]:
+    """The edits of each piece that is read. The last of `ranges` is moved so that it cuts no span."""
+    last = len(batch) - 1
     texts = {
         index: _as_text(piece)
         for index, piece in enumerate(batch)
-        if piece.syntax != "markup" and starts[index] < ends[index]
+        if piece.syntax != "markup" and ranges[index][0] < ranges[index][1]
     }
     distinct = list(dict.fromkeys(texts.values()))
     found_in = dict(zip(distinct, detect(distinct), strict=True))
     found = {index: found_in[text] for index, text in texts.items()}
-    if batch[last].more and last in found:
-        shift = len(batch[last].before)
+    windows = {index for index in texts.keys() & {0, last} if batch[index].more or ranges[index][0]}
+    for index in windows:
+        (start, end), shift = ranges[index], len(batch[index].before)
         # A span that reaches the horizon may be cut short, so it waits for the next window.
-        waiting = [span.start - shift for span in found[last] if span.end - shift > horizon]
-        ends[last] = max(starts[last], min([ends[last], *waiting]))
-    for index in found.keys() & {0, last}:
-        found[index] = _reaching(found[index], batch[index], starts[index], ends[index])
-    located = dict(zip(texts, masker.locate(list(texts.values()), list(found.values())), strict=True))
+        waiting = [
+            span.start - shift for span in found[index] if index == last and span.end - shift > horizon
+        ]
+        ranges[index] = start, max(start, min([end, *waiting]))
+        found[index] = _reaching(found[index], batch[index], *ranges[index])
 
-    parts: list[str] = []
-    edits: list[Edit] = []
-    offset = 0
-    for index, piece in enumerate(batch):
-        start, shift = starts[index], len(piece.before)
-        if spans := _reaching(located.get(index, ()), piece, start, ends[index]):
+    edits = {}
+    for index, spans in zip(texts, masker.locate(list(texts.values()), list(found.values())), strict=True):
+        (start, end), shift = ranges[index], len(batch[index].before)
+        if spans and (spans := _reaching(spans, batch[index], start, end)):
             spans[0] = spans[0].moved(max(spans[0].start, shift + start), spans[0].end)
-            ends[index] = max(ends[index], spans[-1].end - shift)
-            edits += _placed(masker.replace(texts[index], spans), piece, start, offset)
-        parts.append(as_written(piece.text[start : ends[index]], piece.syntax))
-        offset += len(parts[-1])
-    segment = Segment("".join(parts), edits, paused)
-    if not batch[last].more:
-        return segment, [], 0
-    keep = _boundary(batch[last], max(0, ends[last] - _BEHIND))
-    return segment, [batch[last]._replace(text=batch[last].text[keep:])], ends[last] - keep
+            ranges[index] = start, max(end, spans[-1].end - shift)
+        edits[index] = masker.replace(texts[index], spans)
+    whole = [index for index in texts if index not in windows]
+    settled = masker.settle([texts[index] for index in whole], [edits[index] for index in whole], detect)
+    return edits | dict(zip(whole, settled, strict=True))
 
 
 def _as_text(piece: Piece) -> Text:
@@ -137,7 +154,7 @@ def _placed(edits: list[Edit], piece: Piece, start: int, offset: int) -> Iterato
             offset += len(as_written(piece.text[start:index], piece.syntax))
             places.append(offset)
             start = index
-        yield Edit(places[0], places[1], edit.label, edit.placeholder, edit.quoted)
+        yield edit._replace(start=places[0], end=places[1])
 
 
 def restore_pieces(
