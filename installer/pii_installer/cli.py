@@ -67,7 +67,7 @@ def _change(text: str) -> tuple[str, str | None]:
 
 
 def _path(text: str) -> Path:
-    if not text:
+    if text in ("", "-"):
         raise argparse.ArgumentTypeError("expected a path")
     return Path(text)
 
@@ -136,9 +136,9 @@ def _manage(args: argparse.Namespace) -> int:
         _show(args, removed, [(f"Removed {removed.installation_id}",)])
     else:
         verdicts = inventory.verify(store, None if args.verify is True else args.verify)
-        _show(args, verdicts, [(v.name, "damaged" if v.problem else "ok") for v in verdicts])
+        _show(args, verdicts, [(v.name, "failed" if v.problem else "ok") for v in verdicts])
         if problems := [v.problem for v in verdicts if v.problem]:
-            others = f" ({len(problems) - 1} more damaged; --json says how)" if problems[1:] else ""
+            others = f" ({len(problems) - 1} more failed; --json says how)" if problems[1:] else ""
             raise InstallError(problems[0] + others)
     return 0
 

@@ -91,7 +91,11 @@ def _obtain(
     staged = place.staging / "model"
     model = stage.stage(source, model, place, staged, report)
     manifest = _labelled(_manifest(model, staged), model.layout, request)
-    stage.run_sample(manifest)
+    try:
+        stage.run_sample(manifest)
+    except ModelError as error:
+        # The staging folder is about to go, so its name would help nobody.
+        raise ModelError(error.reason, str(error).replace(str(staged), source.name)) from None
     outputs.write_own(staged, manifest, place)
     place.publish(staged, manifest)
     return replace(manifest, model_dir=str(place.folder(manifest.installation_id))), True

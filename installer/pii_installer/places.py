@@ -159,6 +159,8 @@ def downloads(place: Place) -> Path:
 @contextmanager
 def occupy(place: Place, report: Report) -> Iterator[None]:
     """Keep other installers out of `place`, and give this one a clean staging folder."""
+    if any("\ud800" <= character <= "\udfff" for character in str(place.root)):
+        raise InstallError(f"the path {str(place.root)!a} is not valid Unicode; install in another folder")
     if place.root.exists() and not place.root.is_dir():
         raise InstallError(f"{place.root} is a file; a model needs a folder")
     place.lock_file.parent.mkdir(place.folder_mode, parents=True, exist_ok=True)

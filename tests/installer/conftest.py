@@ -3,6 +3,7 @@ import json
 import socket
 import threading
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -110,6 +111,8 @@ class Hub:
     corrupt: set = field(default_factory=set)
     drops: dict = field(default_factory=dict)
     """Path to the number of times that its download is cut off half-way."""
+    stalls: set = field(default_factory=set)
+    stalled: threading.Event = field(default_factory=threading.Event)
     lists_hashes: bool = True
     status: int = 200
 
@@ -157,6 +160,12 @@ class Handler(BaseHTTPRequestHandler):
         start = int(self.headers.get("Range", "bytes=0-")[6:-1])
         if start:
             headers["Content-Range"] = f"bytes {start}-{len(data) - 1}/{len(data)}"
+        if self.command == "GET" and name in hub.stalls:
+            self.reply(200, headers, data, dropped=True)
+            hub.stalled.set()
+            with suppress(OSError):
+                self.rfile.read()  # Until the client has gone.
+            return None
         dropped = self.command == "GET" and hub.drops.get(name, 0) > 0
         if dropped:
             hub.drops[name] -= 1

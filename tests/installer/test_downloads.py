@@ -1,12 +1,14 @@
 """Against the Hub on loopback that conftest.py sets up."""
 
 import json
+import re
 import shutil
 import socket
+import sys
 
 import msgspec
 import pytest
-from huggingface_hub import constants, file_download
+from huggingface_hub import constants
 
 import standins
 from pii_installer import export
@@ -39,13 +41,9 @@ def test_a_repository_is_installed_under_its_commit(install, hub, tmp_path, stor
     assert not (store / "staging").exists()
 
 
-def test_downloads_show_progress(install, repo, monkeypatch):
-    bars, original = [], file_download._get_progress_bar_context
-    monkeypatch.setattr(
-        file_download, "_get_progress_bar_context", lambda **bar: bars.append(bar["desc"]) or original(**bar)
-    )
-    assert install(repo).code == 0
-    assert any(DATA in bar for bar in bars)
+def test_downloads_show_progress_on_a_terminal(install, repo, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    assert re.search(rf"{DATA}: +\d+%", install(repo).err)
 
 
 def test_a_revision_is_resolved(install, hub, repo, model):

@@ -1,6 +1,7 @@
 """Kills, signals, a full disk and two installs at once, in real processes."""
 
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -47,6 +48,25 @@ def test_a_write_that_the_system_cuts_short_is_explained(install, hub, model, st
     assert done.returncode == 1 and "no space left to install" in done.stderr.splitlines()[-1]
     assert [path.name for path in store.iterdir()] == ["lock"]
     assert install(source).code == 0
+
+
+@posix
+@pytest.mark.parametrize(("name", "code"), [("SIGINT", 130), ("SIGTERM", 143), ("SIGKILL", -9)])
+def test_a_signal_ends_a_stalled_download_and_running_again_completes(install, hub, model, store, name, code):
+    hub.publish("acme/ner", model)
+    hub.stalls.add("model_int8.onnx_data")
+    # A shell's background job, as in some test runners, would inherit an ignored SIGINT.
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with subprocess.Popen([*COMMAND, "acme/ner"], stderr=subprocess.PIPE, text=True) as child:
+        signal.signal(signal.SIGINT, previous)
+        stalled = hub.stalled.wait(120)
+        child.send_signal(signal.Signals[name])
+        said = child.communicate()[1]
+    assert stalled and child.returncode == code and "Traceback" not in said
+    assert not (store / "installations").exists()
+    hub.stalls.clear()
+    assert install("acme/ner").code == 0
+    assert hub.downloads().count("model_int8.onnx") == 1 and not (store / "staging").exists()
 
 
 def test_two_installs_at_once_take_turns(cli, model, store):

@@ -124,8 +124,13 @@ def test_dest_may_be_inside_the_source_but_not_the_source(install, model):
 
 def test_a_failed_install_leaves_no_dest(install, model):
     (model / "tokenizer.json").write_text("{}")
-    assert install(model, "--dest", "app").failure
+    assert str(model / "tokenizer.json") in install(model, "--dest", "app").failure
     assert not Path("app").exists()
+
+
+def test_a_dest_that_cannot_hold_a_model_is_explained(install, model):
+    assert "is a file" in install(model, "--dest", model / "LICENSE").failure
+    assert "not valid Unicode" in install(model, "--dest", "caf\udce9").failure
 
 
 def test_list_and_remove(cli, install, model, store, tmp_path):
@@ -178,7 +183,9 @@ def test_the_catalog_is_shown_without_the_network(cli, hub):
     assert hub.requests == []
 
 
-@pytest.mark.parametrize("args", [(), ("x", "--list"), ("--list", "--catalog"), ("--list", "--dest", "x")])
+@pytest.mark.parametrize(
+    "args", [(), ("x", "--list"), ("--list", "--catalog"), ("--list", "--dest", "x"), ("x", "-o", "-")]
+)
 def test_wrong_usage_exits_2(cli, args):
     assert cli(*args).code == 2
 
