@@ -22,8 +22,15 @@ HARMLESS = {
         '«os.environ["TOKEN"]»',
         "«settings.db_password»",
         "«null»",
+        '"integrity": "sha1-«2jmj7l5rSw0yVb/vlWAYkK/YBwk=»"',
     ],
-    "email": ["«<EMAIL_1>»", "<«EMAIL_1»>", "to «<EMAIL_0123456789abcdef>»", "«<EMAIL_1>, <EMAIL_2>»"],
+    "email": [
+        "«<EMAIL_1>»",
+        "<«EMAIL_1»>",
+        "to «<EMAIL_0123456789abcdef>»",
+        "send(«user.email»)",
+        "«<EMAIL_1>, <EMAIL_2>»",
+    ],
     "private_person": ["Dear <«PRIVATE_PERSON»_12>,", "«<name>»", "«<EMPLOYEE_ID_3>»"],
     "ip_address": [
         "«127.0.0.1»",
@@ -37,6 +44,11 @@ HARMLESS = {
         "at «12:30:45»",
     ],
     "url": ["«http://localhost:3000/»"],
+    "payment_card": ['{"ts": «1712345678901»}'],
+    "private_date": ["pruned «Monthly»"],
+    "private_address": [
+        "# Foundation, Inc., «51 Franklin Street, Fifth Floor»,\n# Boston, MA 02110-1301, USA."
+    ],
 }
 
 VALUES = {
@@ -58,7 +70,13 @@ VALUES = {
         "«hidden dragon»",
         "«Secret_Garden_7»",
     ],
-    "email": ["«<ada@example.com>»", "«<EMAIL_1> ada@example.com»", "«your.name@example.com»"],
+    "email": [
+        "«<ada@example.com>»",
+        "«<EMAIL_1> ada@example.com»",
+        "«your.name@example.com»",
+        "«ada» [at] example [dot] io",
+        "«ada.email»@example.io",
+    ],
     "private_person": [
         "«<Alice>» hi",
         "«Nil»",
@@ -69,8 +87,10 @@ VALUES = {
         "«Todo»",
         "[Removed by «Ann Lee»]",
     ],
-    "private_address": ["«Hidden Valley Road»", "«hidden valley road»"],
+    "private_address": ["«Hidden Valley Road»", "«hidden valley road»", "«51 Franklin Street», Salem"],
     "payment_card": ["«**** **** **** 4242»"],
+    "phone": ["phone: «1712345678901»"],
+    "private_date": ["born on «Christmas Day»"],
     "ip_address": [
         "«10.0.0.1»",
         "«203.0».113.9",

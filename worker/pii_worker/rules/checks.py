@@ -11,6 +11,7 @@ from pii_worker.rules.edges import Place
 
 CHECKS: dict[str, Callable[..., Place | None]] = {
     "email": network.email,
+    "profile": network.profile,
     "ipv4": network.ipv4,
     "ipv6": network.ipv6,
     "international_phone": phones.international,

@@ -8,15 +8,21 @@ _JOINED_BEFORE = re.compile(r"(?<=\d[.-])|(?<=[\w)\]][*^])|(?<=[^\w.]\.)|(?<=[$â
 _JOINED_AFTER = re.compile(r"[.-]\d|-[0-9a-f]{4,}\b|%(?![0-9A-F]{2})|@\w|\*\d", re.ASCII)
 _HEX_BEFORE = re.compile(r"(?<=[0-9a-fA-F]{4}-)")
 _CELL = re.compile(r"[A-Fa-f]*\d[\dA-Fa-f]*")
+_ZERO_FRACTION = re.compile(r"\.0(?![\w.])", re.ASCII)
 _GROUP = re.compile(rb"[^0-9A-Za-z]*[0-9A-Za-z]*")
 
 
 def stands_alone(text: str, start: int, end: int) -> bool:
-    if _JOINED_AFTER.match(text, end):
+    if _JOINED_AFTER.match(text, end) and not _is_whole_float(text, start, end):
         return False
     return not text[start].isalnum() or not (
         _JOINED_BEFORE.match(text, start) or _HEX_BEFORE.match(text, start)
     )
+
+
+def _is_whole_float(text: str, start: int, end: int) -> bool:
+    """Data frames and spreadsheets write a column of long numbers as 4111111111111111.0."""
+    return text[start:end].isdigit() and _ZERO_FRACTION.match(text, end) is not None
 
 
 def next_group(data: bytes, start: int, end: int) -> int:

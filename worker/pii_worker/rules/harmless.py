@@ -3,6 +3,7 @@
 import re
 
 from pii_manifests import KINDS
+from pii_worker.rules import clues
 from pii_worker.rules.network import is_nobodys_address
 from pii_worker.rules.placeholders import REDACTION, is_placeholder
 from pii_worker.spans import Span
@@ -19,6 +20,17 @@ _ADDRESS_LIKE = re.compile(
 )
 _WITH_PORT = re.compile(r"([\d.]+):\d+|\[([^\]]+)\](?::\d+)?")
 _LOCAL_URL = re.compile(r"(?:https?://)?(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\])(?::\d{1,5})?/?")
+_INTEGRITY = re.compile(r"\bsha(?:1|256|384|512)-[A-Za-z0-9+/]{27,86}={0,2}|\bsha256:[0-9a-f]{64}")
+_EMAIL_NAME = re.compile(r"(?:[a-z]+[._]?)?[eE]-?mail(?:_?[aA]ddress)?")
+_EPOCH_MS = re.compile(r"1[2-9]\d{11}")
+_FREQUENCY = re.compile(
+    r"(?:hour|dai|night|(?:bi-?)?week|fortnight|month|quarter|year|annual)ly|每[天日周月年]", re.IGNORECASE
+)
+# The GNU licences' notice, at the top of a great many source files.
+_LICENCE_ADDRESS = re.compile(
+    r"(?:51 Franklin|59 Temple|675 Mass)[\w\s,.*#/;-]{0,50}?"
+    r"MA[\s,*#/;]+0(?:2110-1301|2111-1307|2139)(?:[\s,*#/;]+USA)?"
+)
 _UNIT = re.compile(r"<(?:REDACTED|[A-Z][A-Z0-9_]*_(?:\d{1,6}|[0-9a-f]{16}))>")
 _LABELS = frozenset(f"<{kind.upper()}>" for kind in KINDS)
 # These are placeholders for a password, but somebody's name.
@@ -26,7 +38,7 @@ _NAMES = frozenset({"nil", "null", "true", "none", "hidden", "todo"})
 
 
 def is_harmless(text: str, span: Span) -> bool:
-    """Whether `span` is a placeholder, a reference or a piece of one, or an address that is nobody's."""
+    """Whether `span` is a placeholder, a reference or a piece of one, or plainly not of its kind."""
     value = text[span.start : span.end].strip(_TRIMMED)
     if span.label == "private_person" and value.lower().split(" ")[0] in _NAMES and value.istitle():
         return False
@@ -34,9 +46,25 @@ def is_harmless(text: str, span: Span) -> bool:
         return True
     if any(_stands_in(whole) for whole in _surroundings(text, span, _ENCLOSED, _WORD)):
         return True
-    if span.label == "ip_address":
-        return _is_no_address(text, span, value)
-    return span.label == "url" and _LOCAL_URL.fullmatch(value) is not None
+    match span.label:
+        case "ip_address":
+            return _is_no_address(text, span, value)
+        case "url":
+            return _LOCAL_URL.fullmatch(value) is not None
+        case "common_secret":
+            return bool(_surroundings(text, span, _INTEGRITY))
+        case "email":
+            return bool(_EMAIL_NAME.fullmatch(value)) and "@" not in text[span.end : span.end + 40]
+        case "payment_card" | "phone":
+            return bool(_EPOCH_MS.fullmatch(value)) and clues.nearest(text, span.start).topic in (
+                None,
+                "other",
+            )
+        case "private_date":
+            return _FREQUENCY.fullmatch(value) is not None
+        case "private_address":
+            return bool(_surroundings(text, span, _LICENCE_ADDRESS))
+    return False
 
 
 def _stands_in(value: str) -> bool:

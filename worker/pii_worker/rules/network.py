@@ -1,10 +1,10 @@
-"""Checks for email and IP addresses."""
+"""Checks for email addresses, IP addresses and personal pages."""
 
 import ipaddress
 import re
 from functools import cache
 
-from pii_worker.rules import clues
+from pii_worker.rules import clues, shapes
 from pii_worker.rules.edges import Place
 from pii_worker.rules.table import read_data
 
@@ -56,6 +56,15 @@ def email(text: str, start: int, end: int) -> Place | None:
 def _endings() -> tuple[frozenset[str], frozenset[str]]:
     words = read_data("words")
     return frozenset(words["domain_endings"].split()), frozenset(words["file_endings"].split())
+
+
+def profile(text: str, start: int, end: int) -> Place | None:
+    handle = text[start:end].rstrip("/").rpartition("/")[2]
+    return (
+        None
+        if shapes.is_stand_in(handle[: shapes.JUDGED]) or handle in ("username", "name")
+        else (start, end)
+    )
 
 
 def ipv4(text: str, start: int, end: int) -> Place | None:

@@ -84,6 +84,8 @@ def chinese_mobile(text: str, start: int, end: int) -> Place | None:
 def labelled(text: str, start: int, end: int, fewest_digits: str) -> Place | None:
     """Any number of a phone's length, known by the words before it."""
     value = text[start:end]
+    if value.removesuffix(".0").isdigit():
+        value = value.removesuffix(".0")
     while len(digits_of(value)) > 15 or (
         len(digits_of(value.rpartition(" ")[0])) >= 10 and value[-3:-2] != " "
     ):

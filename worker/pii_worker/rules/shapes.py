@@ -35,6 +35,7 @@ _DECLARATION = re.compile(r"(?i:n?(?:var)?char2?)\(\d|(?:required|nullable)\|")
 _ENDPOINT = re.compile(r"\d+[.:-]\d+[.:-]\d+[.:T]")
 _CALL = re.compile(r"[A-Za-z_][\w.]*[(\[].*[)\]]$")
 _BASE64 = re.compile(r"/[A-Za-z0-9+/]{19,}=*")
+_APP_PASSWORD = re.compile(r"[a-z]{4}(?:[ -][a-z]{4}){3}")
 _DIGEST = re.compile(r"(?:sha\d*|md5)[:-]|[0-9a-f]{8}-[0-9a-f]{4}-|[0-9a-f]+$", re.IGNORECASE)
 _VARIABLE = re.compile(r"[$%@](?:[a-z]+:)?([A-Za-z_]{2,}\d?)%?(?:$|[/.\[:{-])|\$\d$")
 
@@ -164,6 +165,8 @@ def passes(value: str, grade: str) -> bool:
             return is_key(value)
         case "pin":
             return value.isdigit() and 4 <= len(value) <= 8
+        case "mixed" if _APP_PASSWORD.fullmatch(value):
+            return is_password(value)
         case "mixed":
             return (
                 not value.isdigit()

@@ -9,7 +9,7 @@ import msgspec
 
 # Each file of rules, and the kinds that its rules report.
 FILES = {
-    "network": frozenset({"email", "ip_address"}),
+    "network": frozenset({"email", "ip_address", "url"}),
     "phones": frozenset({"phone"}),
     "numbers": frozenset({"payment_card", "account"}),
     "secrets": frozenset({"common_secret"}),
