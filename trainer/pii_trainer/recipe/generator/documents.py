@@ -10,7 +10,9 @@ from .template import Slot
 
 Document = Callable[[Scene, bool], Passage]
 # The share of sentences that are built from parts (clues.txt, news.txt), not taken from a frame.
-_BUILT = 0.3
+_BUILT = 0.33
+# The share of English sentences from mail, blogs, reviews and forums, where names are hardest.
+_PROSE = 0.42
 _CASELESS = (None, "private_person", "private_address", "private_date")
 _HALF_WIDTH = str.maketrans("，：；（）？！", ",:;()?!")
 
@@ -20,7 +22,9 @@ def _slot(scene: Scene, name: str) -> Passage:
 
 
 def _frame(scene: Scene, folder: str, personal: bool) -> Passage:
-    if folder != "code" and scene.chance(_BUILT):
+    if folder == "en" and scene.chance(_PROSE):
+        folder = "prose"
+    elif folder != "code" and scene.chance(_BUILT):
         slot = scene.rng.choice(("clue", "clue", "clue", "report", "report"))
         passage = _slot(scene, slot if personal else f"plain_{slot}")
         (text, kind), *rest = passage
@@ -48,10 +52,22 @@ def _as_typed(scene: Scene, passage: Passage) -> Passage:
     elif roll < 0.09:
         change = str.lower if roll < 0.08 else str.upper
         passage = [(change(text) if kind in _CASELESS else text, kind) for text, kind in passage]
+    elif roll < 0.17:
+        passage = [(text if kind else _misspelt(scene, text), kind) for text, kind in passage]
     text, kind = passage[-1]
     if kind is None and scene.chance(0.2):
         return [*passage[:-1], (re.sub(r"[.。]$", "", text), None)]
     return passage
+
+
+def _misspelt(scene: Scene, text: str) -> str:
+    def slip(match: re.Match[str]) -> str:
+        word = match[0]
+        at = scene.rng.randrange(1, len(word) - 1)
+        middle = scene.rng.choice((word[at + 1], word[at + 1] + word[at], word[at] * 2 + word[at + 1]))
+        return word[:at] + middle + word[at + 2 :] if scene.chance(0.25) else word
+
+    return re.sub(r"\b[a-z]{5,}\b", slip, text)
 
 
 def _spaced(text: str, kind: str | None) -> Passage:

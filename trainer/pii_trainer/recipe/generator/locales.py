@@ -22,6 +22,8 @@ _ADDRESS_LOCALES = (
     "hu_HU ro_RO id_ID vi_VN zu_ZA en_MS el_GR ru_RU ja_JP ko_KR"
 ).split()
 
+_TOWN_LOCALES = ("en_IN", "id_ID", "de_DE", "pt_PT", "sv_SE", "pl_PL", "fi_FI", "hr_HR", "ro_RO")
+_WORD_LOCALES = ("la", "fr_FR", "de_DE", "es_ES", "it_IT", "nl_NL", "pl_PL")
 _NAME = re.compile(r"[^.,˜]{2,}")
 
 NameLists = tuple[tuple[str, ...], tuple[str, ...]]
@@ -55,6 +57,23 @@ def english_words() -> tuple[str, ...]:
     parts = _faker_module("faker.providers.lorem.en_US").Provider.parts_of_speech
     words = {word for word in (*parts["noun"], *parts["adjective"]) if word.isalpha() and len(word) > 2}
     return tuple(sorted(words - {name.lower() for name in name_lists("en_US")[0]}))
+
+
+@cache
+def foreign_words() -> tuple[str, ...]:
+    providers = (_faker_module(f"faker.providers.lorem.{locale}").Provider for locale in _WORD_LOCALES)
+    return tuple(
+        sorted({word for p in providers for word in p.word_list if word.islower() and len(word) > 3})
+    )
+
+
+@cache
+def towns() -> tuple[str, ...]:
+    """Real towns all over the world, most of them obscure."""
+    names = {place[2] for place in _faker_module("faker.providers.geo").Provider.land_coords}
+    for locale in _TOWN_LOCALES:
+        names.update(_faker_module(f"faker.providers.address.{locale}").Provider.cities)
+    return tuple(sorted(names))
 
 
 def draw_name_lists(rng: Random) -> NameLists:

@@ -9,7 +9,7 @@ from random import Random
 from stdnum import iban, luhn
 from stdnum.cn import ric
 
-from .locales import Locales, english_words
+from .locales import Locales, english_words, foreign_words, towns
 
 _CARDS = (("4", 16),) * 5 + (("51", 16), ("53", 16), ("55", 16), ("2223", 16), ("34", 15), ("37", 15))
 _RARE_CARDS = (("6011", 16), ("35", 16), ("36", 14), ("4", 13), ("4", 19), ("50", 12), ("62", 16), ("30", 14))
@@ -81,5 +81,8 @@ COMPUTED: dict[str, Callable[[Random, Locales], str]] = {
     "v_state_code": lambda _, locales: locales.draw("state_abbr", "en_US"),
     "v_word": lambda rng, _: rng.choice(english_words()),
     "v_cap_word": lambda rng, _: rng.choice(english_words()).title(),
+    "v_foreign_word": lambda rng, _: rng.choice(foreign_words()),
+    "v_town": lambda rng, _: rng.choice(towns()),
+    "v_first_name": lambda _, locales: locales.draw("first_name", "en_US"),
     "v_surname": lambda _, locales: locales.draw("last_name", "en_US"),
 }
