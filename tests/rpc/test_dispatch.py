@@ -8,7 +8,7 @@ import time
 import pytest
 
 from pii_worker.engine import Engine
-from pii_worker.rpc import dispatch, jsonrpc
+from pii_worker.rpc import dispatch, outbox
 from pii_worker.rpc.outbox import Outbox
 
 LONG = " ".join(map(str, range(3000)))
@@ -100,8 +100,18 @@ def test_busy_refuses_only_what_does_not_fit(bench, monkeypatch):
     ]
 
 
-def test_a_reply_too_big_for_a_frame_is_an_error(monkeypatch):
-    monkeypatch.setattr(jsonrpc, "MAX_FRAME_BYTES", 1000)
-    assert json.loads(jsonrpc.reply(1, "a" * 1000))["error"]["data"]["limit"] == "frame_bytes"
-    batch = jsonrpc.batch_reply([(size, jsonrpc.reply(size, "a" * size)) for size in (300, 800)])
-    assert [(reply["id"], "result" in reply) for reply in json.loads(batch)] == [(300, True), (800, False)]
+def test_a_reply_too_big_for_its_frame_is_an_error(bench, monkeypatch):
+    monkeypatch.setattr(outbox, "MAX_FRAME_BYTES", 2000)
+
+    def restore(count):
+        params = {"text": "<EMAIL_1>" * count, "vault": {"<EMAIL_1>": "a" * 100}}
+        return {"jsonrpc": "2.0", "id": count, "method": "restore", "params": params}
+
+    bench.dispatcher.receive(json.dumps(restore(20)).encode())
+    assert bench.receive()["error"]["data"]["limit"] == "frame_bytes"
+    bench.dispatcher.receive(json.dumps([restore(6), restore(9), restore(1)]).encode())
+    assert [(reply["id"], "result" in reply) for reply in bench.receive()] == [
+        (6, True),
+        (9, False),
+        (1, True),
+    ]

@@ -1,3 +1,5 @@
+import random
+
 import msgspec
 import pytest
 
@@ -121,6 +123,12 @@ def test_a_quadratic_pattern_fails_closed(detector):
     with pytest.raises(LimitError, match=r"patterns\.slow\[0\]") as caught:
         detector.detect("a" * 1_000_000, policy={"patterns": {"slow": ["a.*z|a"]}})
     assert caught.value.limit == "pattern_work"
+
+
+def test_a_slow_pattern_without_matches_fails_closed_too(detector):
+    text = format(random.Random(0).getrandbits(4_000_000), "b")
+    with pytest.raises(LimitError, match=r"patterns\.wide\[0\]"):
+        detector.detect(text, policy={"patterns": {"wide": ["[01]*1[01]{900}z"]}})
 
 
 def test_many_honest_matches_fit_the_budget(detector):

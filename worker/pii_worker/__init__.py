@@ -14,13 +14,13 @@ from pii_worker.errors import (
     WorkerError,
     WorkerTimeoutError,
 )
-from pii_worker.spans import Span, Text
 
 if TYPE_CHECKING:
     from pii_worker.client import Client
     from pii_worker.detector import Detector
     from pii_worker.policy import Policy
     from pii_worker.redact import Redaction, Vault
+    from pii_worker.spans import Span, Text
 
 __all__ = [
     "KINDS",
@@ -50,6 +50,8 @@ _MODULES = {
     "Detector": "detector",
     "Policy": "policy",
     "Redaction": "redact",
+    "Span": "spans",
+    "Text": "spans",
     "Vault": "redact",
 }
 

@@ -86,7 +86,7 @@ class Engine:
         return size
 
     def detect(self, texts: Sequence[Text], policy: PolicyLike | None, watch: Watch) -> list[Detection]:
-        return self._detect(texts, self.selection_for(policy), watch)
+        return self._read(texts, self.selection_for(policy), watch)
 
     def redact(
         self,
@@ -100,13 +100,27 @@ class Engine:
         check_options(style, key)
         held = vault if isinstance(vault, Vault) else Vault(vault if vault is not None else {})
         selection = self.selection_for(policy)
-        detections = self._detect(texts, selection, watch)
-        found = [detection.spans for detection in detections]
-        results = redact_texts(texts, found, style=style, vault=held, key=key, kinds=selection.kinds)
+        detections = self._read(texts, selection, watch)
+        watch.stop_reporting()
+        results = redact_texts(
+            texts,
+            [detection.spans for detection in detections],
+            style=style,
+            vault=held,
+            key=key,
+            kinds=selection.kinds,
+            detect=lambda masked: [again.spans for again in self._detect(masked, selection, watch)],
+        )
         return Redactions(results, detections, results[-1].vault if results else held)
 
-    def _detect(self, texts: Sequence[Text], selection: Selection, watch: Watch) -> list[Detection]:
+    def _read(self, texts: Sequence[Text], selection: Selection, watch: Watch) -> list[Detection]:
         self.check(texts)
+        detections = self._detect(texts, selection, watch)
+        with self._lock:
+            self.tokens_read += sum(detection.tokens for detection in detections)
+        return detections
+
+    def _detect(self, texts: Sequence[Text], selection: Selection, watch: Watch) -> list[Detection]:
         policy_key = self.cache.key(selection.fingerprint)
         keys = [self.cache.key(policy_key, *_key_parts(text)) for text in texts]
         known = {key: found for key in dict.fromkeys(keys) if (found := self.cache.get(key, Detection))}
@@ -119,8 +133,6 @@ class Engine:
             for key, detection in zip(fresh, detections, strict=True):
                 known[key] = detection
                 self.cache.put(key, detection, _SPAN_BYTES * len(detection.spans))
-        with self._lock:
-            self.tokens_read += sum(known[key].tokens for key in keys)
         return [known[key] for key in keys]
 
     def selection_for(self, policy: PolicyLike | None) -> Selection:

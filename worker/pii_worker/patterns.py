@@ -12,29 +12,37 @@ import re2
 
 from pii_worker.errors import LimitError, PolicyError
 from pii_worker.offsets import from_utf8
+from pii_worker.watch import Watch
 
 BUDGET_MS = 1000
-_MAX_PROGRAM = 20_000
 # What honest work takes, several times over. Only time beyond it comes out of the budget.
 _SECONDS_PER_MATCH = 30e-6
-_SECONDS_PER_BYTE = 20e-9
+_SECONDS_PER_SEARCH = 30e-6
+_SECONDS_PER_BYTE = 50e-9
 _MATCHES_PER_CHECK = 8
+_SAMPLES = 4
+_SAMPLE_BYTES = 4096
 
 
 class Budget:
     """One request's allowance of processor time. Waiting for other threads does not count against it."""
 
-    def __init__(self) -> None:
-        self._left = BUDGET_MS / 1000
+    def __init__(self, text_length: int, watch: Watch) -> None:
+        self._left = BUDGET_MS / 1000 + text_length * _SECONDS_PER_BYTE
+        self._watch = watch
 
     def spend(self, seconds: float, name: str) -> None:
-        self._left -= seconds
-        if self._left < 0:
+        self.foresee(seconds, name)
+        self._left -= max(0, seconds)
+
+    def foresee(self, seconds: float, name: str) -> None:
+        self._watch.check()
+        if seconds > self._left:
             raise LimitError(
                 "pattern_work",
                 BUDGET_MS,
-                f"the pattern {name} used up its work budget on this text; bound its repeats, "
-                "as in .{0,80} for .*",
+                f"the policy's patterns used up their work budget at {name}; use fewer, or bound their "
+                "repeats, as in .{0,80} for .*",
             )
 
 
@@ -52,24 +60,33 @@ class Pattern:
             self._regex = None
         if self._regex is None:
             raise PolicyError(
-                f"the pattern {name} is not valid RE2, which has no lookaround or backreferences"
+                f"the pattern {name} is too large or not valid RE2, which has no lookaround or backreferences"
             )
-        if self._regex.programsize > _MAX_PROGRAM:
-            raise PolicyError(f"the pattern {name} is too large; split it, or lower its repeat counts")
 
     def matches_whole(self, value: str) -> bool:
         return self._regex.fullmatch(value.encode()) is not None
 
     def find(self, data: bytes, budget: Budget) -> Sequence[tuple[int, int]]:
         """The non-empty matches in UTF-8 `data`, in code points."""
+        # One search cannot be interrupted, and some patterns read a thousand times slower than most.
+        if len(data) > 4 * _SAMPLES * _SAMPLE_BYTES:
+            places = range(0, len(data) - _SAMPLE_BYTES, len(data) // _SAMPLES)
+            quickest = min(self._seconds_over(data[at : at + _SAMPLE_BYTES]) for at in places)
+            budget.foresee(quickest * len(data) / _SAMPLE_BYTES, self._name)
         ranges: list[tuple[int, int]] = []
-        paid_until = time.thread_time() + len(data) * _SECONDS_PER_BYTE
+        paid_until = time.thread_time() + _SECONDS_PER_SEARCH
         for count, match in enumerate(self._regex.finditer(data), 1):
             start, end = match.span()
             if start < end:
                 ranges.append((start, end))
-            paid_until += _SECONDS_PER_MATCH
-            if count % _MATCHES_PER_CHECK == 0 and (now := time.thread_time()) > paid_until:
-                budget.spend(now - paid_until, self._name)
-                paid_until = now
+                paid_until += _SECONDS_PER_MATCH
+            if count % _MATCHES_PER_CHECK == 0:
+                budget.spend((now := time.thread_time()) - paid_until, self._name)
+                paid_until = max(now, paid_until)
+        budget.spend(time.thread_time() - paid_until, self._name)
         return from_utf8(data, ranges)
+
+    def _seconds_over(self, sample: bytes) -> float:
+        started = time.thread_time()
+        matches = sum(match.start() < match.end() for match in self._regex.finditer(sample))
+        return time.thread_time() - started - _SECONDS_PER_SEARCH - matches * _SECONDS_PER_MATCH

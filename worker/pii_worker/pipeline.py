@@ -26,7 +26,7 @@ def detect(texts: Sequence[Text], selection: Selection, model: Model | None, wat
     """Until `_finished`, all spans are in the coordinates of their text's view."""
     views: list[View] = []
     matched: list[list[Candidate]] = []
-    budget = Budget()
+    budget = Budget(sum(len(text.text) for text in texts), watch)
     # Patterns come first, so that a request over their budget is refused before any inference.
     for text in texts:
         watch.check()

@@ -25,6 +25,11 @@ class Watch:
             self._reported = True
             self._report(done, total)
 
+    def stop_reporting(self) -> None:
+        """For work that follows the counted work."""
+        self.complete()
+        self._report = None
+
     def complete(self) -> None:
         """A request that needed no inference still reports its end."""
         if not self._reported:

@@ -14,6 +14,9 @@ _ALNUM = string.ascii_letters + string.digits
 _QUOTES = "\"'`"
 
 _EMAIL = re.compile(r"[A-Za-z0-9._%+-]+@(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,63}")
+_EMAIL_IN_UNSPACED = re.compile(f"[{UNSPACED}]?({_EMAIL.pattern})[{UNSPACED}]?")
+_URL_CHARACTERS = _ALNUM + "./:_-~%?=&#@+"
+_URL_HEAD = re.compile(r"(?:\b[a-z]+://|(?<![\w./~%-]))(?:\w[\w./~%-]*+)?\Z", re.ASCII)
 _ISO_DATE = re.compile(r"[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])")
 _ASSIGNMENT = re.compile(
     r"""["']?[A-Za-z_][\w.-]{0,127}["']?[ \t]{0,8}(?:=>?|:=?)[ \t]{0,8}(["'])""", re.ASCII
@@ -92,6 +95,8 @@ def _grown(text: str, start: int, end: int, characters: str) -> Range:
 
 
 def _email(text: str, start: int, end: int) -> Range:
+    if touching := _EMAIL_IN_UNSPACED.fullmatch(text, start, end):
+        start, end = touching.span(1)
     left, right = _grown(text, start, end, _ALNUM + "@._%+-")
     # An ellipsis, a full stop or a dash belongs to the sentence.
     left = start - len(text[left:start].rpartition("..")[2].lstrip("."))
@@ -143,6 +148,13 @@ def _phone(text: str, start: int, end: int) -> Range:
     return best
 
 
+def _url(text: str, start: int, end: int) -> Range:
+    left, right = _grown(text, start, end, _URL_CHARACTERS)
+    # Before it may stand `name=` or `name:`, and after it the end of a sentence.
+    head = _URL_HEAD.search(text, left, start)
+    return head.start() if head else start, end + len(text[end:right].rstrip(".:?"))
+
+
 def _date(text: str, start: int, end: int) -> Range:
     left, right = _grown(text, start, end, string.digits + "-")
     return (left, right) if _ISO_DATE.fullmatch(text, left, right) else (start, end)
@@ -171,6 +183,7 @@ _GROWERS: dict[str, Callable[[str, int, int], Range]] = {
     "email": _email,
     "common_secret": _secret,
     "phone": _phone,
+    "url": _url,
     "private_date": _date,
     "private_person": _person,
 }

@@ -2,16 +2,14 @@
 
 import math
 import re
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from pii_manifests import PiiError
 from pii_manifests.validation import named
 from pii_worker.errors import LimitError, PolicyError
-from pii_worker.limits import MAX_BATCH, MAX_FRAME_BYTES
+from pii_worker.limits import MAX_BATCH
 from pii_worker.rpc import codec
 from pii_worker.rpc.faults import MethodError, RequestError, to_error
-from pii_worker.rpc.framing import frame_too_big
 from pii_worker.rpc.messages import PARAMS, Error, Params
 
 Id = str | int | float | None
@@ -96,27 +94,7 @@ def _id_at_an_edge(body: bytes) -> Id:
 def reply(request_id: Id, outcome: object) -> bytes:
     """`outcome` is a result, or an `Error`."""
     key = "error" if isinstance(outcome, Error) else "result"
-    body = codec.encode({"jsonrpc": "2.0", "id": request_id, key: outcome})
-    if len(body) <= MAX_FRAME_BYTES:
-        return body
-    return _too_big(None if isinstance(outcome, Error) else request_id)
-
-
-def batch_reply(replies: Sequence[tuple[Id, bytes]]) -> bytes:
-    """If they do not fit in one frame, the largest become errors."""
-    bodies = [body for _, body in replies]
-    size = sum(map(len, bodies)) + len(bodies) + 1
-    for index in sorted(range(len(bodies)), key=lambda index: -len(bodies[index])):
-        if size <= MAX_FRAME_BYTES:
-            break
-        size -= len(bodies[index])
-        bodies[index] = _too_big(replies[index][0])
-        size += len(bodies[index])
-    return b"[%b]" % b",".join(bodies) if size <= MAX_FRAME_BYTES else _too_big(None)
-
-
-def _too_big(request_id: Id) -> bytes:
-    return reply(request_id, to_error(frame_too_big("the reply")))
+    return codec.encode({"jsonrpc": "2.0", "id": request_id, key: outcome})
 
 
 def notification(method: str, params: object) -> bytes:

@@ -4,8 +4,13 @@ import threading
 from collections.abc import Iterator
 from queue import SimpleQueue
 
+from pii_worker.limits import MAX_FRAME_BYTES
 from pii_worker.rpc import jsonrpc
+from pii_worker.rpc.faults import to_error
+from pii_worker.rpc.framing import frame_too_big
 from pii_worker.rpc.jsonrpc import Id, Message
+
+_ERROR_BYTES = 256
 
 
 class Outbox:
@@ -38,9 +43,20 @@ class Replies:
         self._outbox = outbox
         self._is_batch = message.is_batch
         self._expected = sum(request.wants_reply for request in message.requests)
-        self._bodies: list[tuple[Id, bytes]] = []
+        self._bodies: list[bytes] = []
+        self.room = MAX_FRAME_BYTES - _ERROR_BYTES * self._expected * self._is_batch
+        """The bytes left in the frame, once each request of a batch is sure of room for an error."""
 
     def add(self, request_id: Id, body: bytes) -> None:
-        self._bodies.append((request_id, body))
+        if len(body) > max(self.room, _ERROR_BYTES):
+            body = _too_big(request_id)
+        self.room -= len(body)
+        self._bodies.append(body)
         if len(self._bodies) == self._expected:
-            self._outbox.send(jsonrpc.batch_reply(self._bodies) if self._is_batch else body)
+            whole = b"[%b]" % b",".join(self._bodies) if self._is_batch else body
+            # Only huge ids can still make it too big.
+            self._outbox.send(whole if len(whole) <= MAX_FRAME_BYTES else _too_big(None))
+
+
+def _too_big(request_id: Id) -> bytes:
+    return jsonrpc.reply(request_id, to_error(frame_too_big("the reply")))

@@ -15,6 +15,7 @@ from pii_worker.rpc.framing import CutShortError, FrameReader, frame
 from pii_worker.rpc.outbox import Outbox, Replies
 
 _READ_BYTES = 256 * 1024
+_STDERR_SECONDS = 0.5
 
 
 def serve(start: Callable[[], Engine], reader: int, writer: int) -> int:
@@ -97,5 +98,12 @@ def _write(writer: int, data: bytes) -> None:
 
 
 def _complain(line: str) -> None:
-    with contextlib.suppress(OSError):
-        os.write(2, f"{line}\n".encode(errors="backslashreplace"))
+    """From a thread, so that a full stderr which nobody reads cannot hold up the reply."""
+
+    def write() -> None:
+        with contextlib.suppress(OSError):
+            os.write(2, f"{line}\n".encode(errors="backslashreplace"))
+
+    thread = threading.Thread(target=write, daemon=True)
+    thread.start()
+    thread.join(_STDERR_SECONDS)

@@ -1,0 +1,11 @@
+"""The entry points of `pii-worker` and `pii-redact`."""
+
+from pii_manifests.launch import launch
+
+
+def worker() -> int:
+    return launch("pii_worker.cli")
+
+
+def redact() -> int:
+    return launch("pii_worker.redact.cli")
