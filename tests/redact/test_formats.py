@@ -140,6 +140,16 @@ def test_json_with_comments_is_still_redacted(redact, folder):
     assert redact("-f", "a.json").out.decode() == labelled(document)
 
 
+def test_documents_written_back_to_back(redact_file):
+    assert redact_file("a.json", '{"card":4111111111111111}' * 3) == '{"card":"<PAYMENT_CARD>"}' * 3
+
+
+def test_a_value_used_as_a_key_is_not_passed_on_in_silence(redact):
+    code, out, err = redact(f'{{"{MAIL}": 1}}\n{{"jonas@gmx.de": "{MAIL}"}}')
+    assert (code, out.decode()) == (0, f'{{"{MAIL}": 1}}\n{{"jonas@gmx.de": "<EMAIL>"}}\n')
+    assert err.count("keys are never masked") == 1 and "keller" not in err
+
+
 def test_json_nested_too_deep_is_an_error(redact, folder):
     (folder / "a.json").write_text("[" * 100 + "]" * 100)
     code, _, err = redact("-f", "a.json")
@@ -165,7 +175,7 @@ def test_tables_keep_their_shape(redact_file, name, separator, line_end):
 
 
 def contexts(text, suffix=".csv"):
-    pieces = lay_out(iter([text]), suffix, lambda: None).pieces
+    pieces = lay_out(iter([text]), suffix, lambda _: None).pieces
     return {piece.text.strip(): piece.context for piece in pieces if piece.syntax != "markup" and piece.text}
 
 
@@ -183,6 +193,8 @@ def contexts(text, suffix=".csv"):
         "id,pin,,\n1,value,,\n,,,\n",
         "id,pin\n1,value,\n2,other,\n",
         "pin\nvalue\nother\n",
+        "Key,Value\ncolour,red\npin,value\n",
+        "token,Xk29!fjq0Lm\npin,value\n",
     ],
 )
 def test_the_header_is_found_and_serves_as_context(text):
@@ -192,7 +204,7 @@ def test_the_header_is_found_and_serves_as_context(text):
 def test_a_table_with_no_header_has_its_first_row_redacted(redact_file):
     table = f"1,Maria Keller,{MAIL}\n2,王小明,\n"
     assert redact_file("a.csv", table) == labelled(table)
-    assert set(contexts(table).values()) == {None}
+    assert contexts(table)["王小明"] is None
 
 
 def test_an_unclosed_quote_hides_nothing(redact_file):

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pii_worker import InputError, Vault
+from pii_worker import InputError, LimitError, Vault
 from pii_worker.redact import Restored, restore
 
 HASHED = "<PHONE_0123456789abcdef>"
@@ -86,6 +86,13 @@ def test_json_escaping_keeps_tool_arguments_valid():
         "to": "jonas@gmx.de",
         "path": r"\u003cEMAIL_1>",
     }
+
+
+def test_the_values_put_in_can_be_bounded():
+    vault = {"<URL_1>": "x" * 10}
+    assert restore("<URL_1>" * 3, vault, max_chars=30).text == "x" * 30
+    with pytest.raises(LimitError):
+        restore("<URL_1>" * 4, vault, max_chars=30)
 
 
 def test_bad_arguments():

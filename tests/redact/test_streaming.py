@@ -51,7 +51,7 @@ class Run:
 
     def _layout(self, text):
         chunks = (text[at : at + self.step] for at in range(0, len(text), self.step))
-        return lay_out(chunks, self.suffix, lambda: None)
+        return lay_out(chunks, self.suffix, lambda _: None)
 
     def _detect(self, texts):
         self.read += texts
@@ -186,7 +186,7 @@ def test_without_a_vault_recent_values_are_remembered_and_old_ones_are_not():
     masker = Masker("label", memory=40)
 
     def mask(text, found):
-        pieces = lay_out(iter([text]), "", lambda: None).pieces
+        pieces = lay_out(iter([text]), "", lambda _: None).pieces
         segment, *_ = stream.mask_pieces(pieces, lambda _: [[Span(0, len(text), "account")] * found], masker)
         return apply_edits(segment.text, segment.edits)
 

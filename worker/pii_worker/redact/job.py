@@ -1,6 +1,7 @@
 """One run of pii-redact: each input through redacting or restoring, to its output."""
 
 import codecs
+import functools
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -18,7 +19,7 @@ from pii_worker.redact.edits import apply_edits
 from pii_worker.redact.files import plan
 from pii_worker.redact.files.access import PRIVATE, Input, open_input, open_output
 from pii_worker.redact.files.encoding import Encoding, encode
-from pii_worker.redact.files.layout import Layout, lay_out
+from pii_worker.redact.files.layout import lay_out, watch_keys
 from pii_worker.redact.files.plan import Task
 from pii_worker.redact.files.stream import Segment, mask_pieces, restore_pieces
 from pii_worker.redact.files.vault_file import VaultFile, VaultFileError, lock_path
@@ -172,7 +173,9 @@ class _Job:
             self._masker = self._new_masker()
         if self.interactive:
             self._masker.start_turn()
-        segments = mask_pieces(_layout(task, source).pieces, self._detect, self._masker)
+        warn = _warner(task)
+        pieces = watch_keys(lay_out(source.chunks, source.suffix, warn).pieces, warn)
+        segments = mask_pieces(pieces, self._detect, self._masker)
         for segment in self._vault.saved_first(segments, self._masker) if self._vault else segments:
             self.found += len(segment.edits)
             yield segment
@@ -198,7 +201,7 @@ class _Job:
         assert self._vault is not None
         unknown: set[str] = set()
         # The vault is read only once there is input: earlier in the same pipeline, it may be being made.
-        layout = _layout(task, source)
+        layout = lay_out(source.chunks, source.suffix, _warner(task))
         self._vault.read()
         yield from restore_pieces(layout, self._vault.read, unknown)
         if unknown:
@@ -207,16 +210,9 @@ class _Job:
             )
 
 
-def _layout(task: Task, source: Input) -> Layout:
-    noted = False
-
-    def on_invalid_json() -> None:
-        nonlocal noted
-        if not noted:
-            note(f"{task.name}: not all of it is valid JSON; the rest is read as plain text")
-        noted = True
-
-    return lay_out(source.chunks, source.suffix, on_invalid_json)
+def _warner(task: Task) -> Callable[[str], None]:
+    """Says each thing about an input once."""
+    return functools.cache(lambda message: note(f"{task.name}: {message}"))
 
 
 def _write(file: BinaryIO, parts: Iterable[str], encoding: Encoding) -> None:

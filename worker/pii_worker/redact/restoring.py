@@ -7,7 +7,8 @@ from typing import Literal
 
 import msgspec
 
-from pii_worker.errors import InputError
+from pii_worker.errors import InputError, LimitError
+from pii_worker.limits import MAX_FRAME_BYTES
 from pii_worker.redact.placeholders import NAME, SUFFIX
 
 Escape = Literal["json"]
@@ -35,7 +36,12 @@ class Restored(msgspec.Struct, frozen=True):
 
 
 def restore_text(
-    text: str, values: Mapping[str, str], *, partial: bool = False, escape: Escape | None = None
+    text: str,
+    values: Mapping[str, str],
+    *,
+    partial: bool = False,
+    escape: Escape | None = None,
+    max_chars: int | None = None,
 ) -> Restored:
     """One pass, so a value that itself looks like a placeholder is not replaced again."""
     if not isinstance(text, str):
@@ -43,14 +49,19 @@ def restore_text(
     if escape not in (None, "json"):
         raise InputError('`escape` must be "json" or left out')
     unknown: dict[str, None] = {}
-    pending = ""
+    pending, size = "", 0
 
     def replace(match: re.Match[str]) -> str:
-        nonlocal pending
+        nonlocal pending, size
         if match["body"]:
             placeholder = f"<{match['body']}>"
             if (value := values.get(placeholder)) is not None:
-                return _escape_json(value) if escape else value
+                value = _escape_json(value) if escape else value
+                size += len(value)
+                if max_chars is not None and size > max_chars:
+                    message = "the restored text is too big for a frame; restore it in parts, with `partial`"
+                    raise LimitError("frame_bytes", MAX_FRAME_BYTES, message)
+                return value
             unknown[placeholder] = None
         elif partial and match["tail"]:
             pending = match[0]

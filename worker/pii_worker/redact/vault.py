@@ -51,7 +51,15 @@ class Vault(Mapping[str, str]):
 
 
 def restore(
-    text: str, vault: Mapping[str, str], *, partial: bool = False, escape: Escape | None = None
+    text: str,
+    vault: Mapping[str, str],
+    *,
+    partial: bool = False,
+    escape: Escape | None = None,
+    max_chars: int | None = None,
 ) -> Restored:
-    """Put the vault's values back into `text`. With `partial`, more of the text is still to come."""
-    return restore_text(text, Vault(vault), partial=partial, escape=escape)
+    """Put the vault's values back into `text`. With `partial`, more of the text is still to come.
+
+    `max_chars` bounds the values put in: a short text that repeats a long value would fill the memory.
+    """
+    return restore_text(text, Vault(vault), partial=partial, escape=escape, max_chars=max_chars)

@@ -16,6 +16,7 @@ STRING_BODY = re.compile(r'(?:[^"\\\x00-\x1f]++|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})
 _SPACE = re.compile(r"[ \t\r\n]*+")
 _LINE = re.compile(r"[^\r\n]*+[\r\n]?")
 _REST_OF_LINE = re.compile(r"[^\r\n]*+")
+_OPENING = re.compile(r"[ \t]*+[\[{]")
 _NUMBER = r"-?(?:0|[1-9][0-9]*+)(?:\.[0-9]++)?+(?:[eE][+-]?[0-9]++)?+"
 _TOKEN = re.compile(
     rf'{_SPACE.pattern}([][{{}}:,]|"{STRING_BODY.pattern}"'
@@ -95,15 +96,18 @@ def json_pieces(buffer: Buffer, on_invalid: Callable[[], None]) -> Iterator[Piec
         if not whole and not opens_json(line[: _LONGEST_KEY * 20]):
             # Lines of text, such as a stack trace between log records, are read together.
             on_invalid()
-            in_text = True
-            yield Piece(buffer.take(len(line)), "plain", more=True)
+            in_text = len(line) < WINDOW
+            if in_text:
+                yield Piece(buffer.take(len(line)), "plain", more=True)
+            else:
+                yield from buffer.run(_REST_OF_LINE, Piece("", "plain"))
             continue
         if in_text:
             in_text = False
             yield Piece("", "plain")
         if whole:
             yield Piece(buffer.take(len(line)), "json")
-        elif not (yield from _document(buffer)):
+        elif not (yield from _documents(buffer)):
             on_invalid()
             # An indented document has no line at which to pick up again.
             rest = EVERYTHING if line.strip() in ("{", "[", "[{") else _REST_OF_LINE
@@ -118,6 +122,14 @@ def _is_document(line: str) -> bool:
     except InputError:
         return False
     return True
+
+
+def _documents(buffer: Buffer) -> Generator[Piece, None, bool]:
+    """Read the documents of one line: some log shippers write them back to back."""
+    while (yield from _document(buffer)):
+        if not buffer.measure(_OPENING):
+            return True
+    return False
 
 
 def _document(buffer: Buffer) -> Generator[Piece, None, bool]:

@@ -19,9 +19,10 @@ _DECLARATION = re.compile(r'"?sep=([^"\r\n])"?[\r\n]', re.IGNORECASE)
 _PADDING = re.compile(r" *+")
 _QUOTED_BODY = re.compile(r'(?:[^"]++|"")*+')
 _STRAY_QUOTE = re.compile(f'[{_SEPARATORS}]"[^"]*\\Z')
-_DATA = re.compile(r"@\w|^[\W\d]*\d[\W\d]*$|\d{5}")
+_DATA = re.compile(r"@\w|^[\W\d]*\d[\W\d]*$|\d{5}|^(?=\S*\d)\S*[!^*]\S*$")
 _PERIOD = re.compile(r"(?:19|20)\d\d(?:\W\d\d)?")
 _COLUMN_NAME = re.compile(r"[#\w][\w.()/#%?'-]*(?: [\w.()/#%?'&-]+){0,4}")
+_SAYS_NOTHING = {"", "value", "val", "data", "setting", "值"}
 _LONGEST_CONTEXT = 200
 
 
@@ -95,6 +96,7 @@ def _fit(rows: list[list[str]]) -> tuple[float, int]:
 def table_pieces(buffer: Buffer, table: Table) -> Iterator[Piece]:
     unquoted = re.compile(rf"[^{re.escape(table.separator)}\r\n]*+")
     row = column = 0
+    left = ""
     while buffer or not buffer.ended:
         padding = buffer.measure(_PADDING)
         if padding == len(buffer) and padding < WINDOW and not buffer.ended:
@@ -104,15 +106,30 @@ def table_pieces(buffer: Buffer, table: Table) -> Iterator[Piece]:
         if not column and not padding and first in "\r\n":
             yield Piece(buffer.take(1), "markup")
             continue
-        context = (table.header[column] or None) if row >= table.top and column < len(table.header) else None
+        context = _context(table, row, column, left)
         if first == '"':
             yield Piece(buffer.take(padding + 1), "markup")
-            yield from buffer.run(_QUOTED_BODY, Piece("", "quoted", context), lookahead=2)
+            parts = buffer.run(_QUOTED_BODY, Piece("", "quoted", context), lookahead=2)
+        else:
+            parts = buffer.run(unquoted, Piece("", "cell", context))
+        left = ""
+        for part in parts:
+            left = (left + part.text)[:_LONGEST_CONTEXT]
+            yield part
+        if first == '"':
             yield Piece(buffer.take(min(1, len(buffer))), "markup")
             if buffer.measure(unquoted):
                 yield from buffer.run(unquoted, Piece("", "plain", context))
-        else:
-            yield from buffer.run(unquoted, Piece("", "cell", context))
         ending = buffer.take(min(1, len(buffer)))
         yield Piece(ending, "markup")
         row, column = (row, column + 1) if ending == table.separator else (row + 1, 0)
+
+
+def _context(table: Table, row: int, column: int, left: str) -> str | None:
+    """The column's header, or else the cell to the left: a sheet of settings names its values there."""
+    if row == table.top - 1:
+        return None
+    name = table.header[column] if row >= table.top and column < len(table.header) else ""
+    if column and name.lower() in _SAYS_NOTHING and _COLUMN_NAME.fullmatch(left := left.strip(" :")):
+        return (name or None) if _DATA.search(left) else left
+    return name or None

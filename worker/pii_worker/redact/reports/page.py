@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from importlib import resources
 
-from pii_manifests import KINDS
 from pii_worker.redact.files.stream import Segment
 from pii_worker.redact.reports.places import Cursor
 from pii_worker.redact.reports.spool import Spool
@@ -81,10 +80,9 @@ class Page:
         yield "</main>\n</body>\n</html>\n"
 
     def _kind_styles(self) -> Iterator[str]:
-        order = list(dict.fromkeys([*KINDS, *sorted(self._counts)]))
-        for kind in self._counts:
-            # Steps of the golden angle keep any number of hues apart.
-            yield f".kind-{kind} {{ --hue: {(210 + order.index(kind) * 137) % 360}; }}\n"
+        for rank, (kind, _) in enumerate(self._counts.most_common()):
+            # Steps of the golden angle keep the commonest kinds' hues farthest apart.
+            yield f".kind-{kind} {{ --hue: {(210 + rank * 137) % 360}; }}\n"
             yield f"body:has(#show-{kind}:not(:checked)) mark.kind-{kind} {{ --strength: 0; --tag: none; }}\n"
 
 
