@@ -100,7 +100,10 @@ class Dispatcher:
         self._requests += 1
         if isinstance(params, RestoreParams):
             self._admit(self._outbox.unsent_bytes)
-            return restore(params.text, params.vault, partial=bool(params.partial), escape=params.escape)
+            room = max(0, call.replies.room)
+            return restore(
+                params.text, params.vault, partial=bool(params.partial), escape=params.escape, max_chars=room
+            )
         assert isinstance(params, DetectParams)
         text_bytes = self._engine.check(methods.texts_of(params))
         with self._lock:
