@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from onnx import NodeProto
+from onnx import NodeProto, helper
 
 from pii_installer.tuning.graph import MICROSOFT, Array, Graph, attribute, integers, scalar
 from pii_installer.tuning.rotary import SWAP_HEADS
@@ -16,6 +16,8 @@ from pii_installer.tuning.trace import Trace
 _MOVES = ("Reshape", "Transpose", "Expand", "Unsqueeze", "Squeeze")
 # A row that is masked throughout with minus infinity would become NaN, and spread.
 _MASKED = -1e30
+# The worker stacks no longer windows. Up to here one kernel serves all, so neighbours cannot change a result.
+LONGEST_STACKED = 256
 
 
 @dataclass(frozen=True)
@@ -61,14 +63,8 @@ def _fuse(graph: Graph, trace: Trace, rotated: Mapping[str, str], last: NodeProt
         keys, values = _flat(graph, key), _flat(graph, value)
     else:
         keys, values = _by_head(graph, key, heads), _by_head(graph, value, heads)
-    fused = graph.emit(
-        "MultiHeadAttention",
-        *(_flat(graph, query), keys, values),
-        *(("", "", _bias(graph, mask)) if mask else ()),
-        domain=MICROSOFT,
-        num_heads=heads,
-        scale=scale * query.factor * key.factor,
-    )
+    inputs = [_flat(graph, query), keys, values]
+    fused = _attend(graph, inputs, mask, heads, scale * query.factor * key.factor)
     graph.redirect(last.output[0], graph.emit("Reshape", fused, integers(0, 0, heads, value.size)))
     return True
 
@@ -171,7 +167,18 @@ def _by_head(graph: Graph, operand: _Operand, heads: int) -> str:
     return graph.emit("Gather", name, integers(*range(operand.heads)).repeat(heads // operand.heads), axis=1)
 
 
-def _bias(graph: Graph, mask: str) -> str:
-    tokens = graph.emit("Gather", graph.emit("Shape", graph.inputs[0]), integers(1, 1))
-    square = graph.emit("Concat", integers(1, 1), tokens, axis=0)
-    return graph.emit("Expand", graph.emit("Max", mask, scalar(_MASKED)), square)
+def _attend(graph: Graph, inputs: list[str], mask: str | None, heads: int, scale: float) -> str:
+    def attention(*more: str) -> NodeProto:
+        return helper.make_node(
+            "MultiHeadAttention", [*inputs, *more], [], domain=MICROSOFT, num_heads=heads, scale=scale
+        )
+
+    if mask is None:
+        return graph.emit("MultiHeadAttention", *inputs, domain=MICROSOFT, num_heads=heads, scale=scale)
+    shape = graph.emit("Shape", graph.inputs[0])
+    square = graph.emit("Concat", integers(1, 1), graph.emit("Gather", shape, integers(1, 1)), axis=0)
+    bias = graph.emit("Expand", graph.emit("Max", mask, scalar(_MASKED)), square)
+    # Given no mask, the operator takes a faster kernel that never holds all the scores.
+    is_long = graph.emit("Greater", graph.emit("Gather", shape, integers(1)), integers(LONGEST_STACKED))
+    is_open = graph.emit("Equal", graph.emit("ReduceMax", graph.emit("Abs", mask), keepdims=0), scalar(0))
+    return graph.emit_choice(graph.emit("And", is_long, is_open), attention(), attention("", "", bias))

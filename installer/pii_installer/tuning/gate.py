@@ -1,15 +1,27 @@
-"""Whether a rewritten graph reads the probes as the original does."""
+"""Whether a rewritten graph reads the probes as the original does.
 
+A quantised graph rounds its activations, so even an exact rewrite moves its logits by a few percent. Where
+the original is itself undecided, a span may then tip either way. A few such spans are allowed, and no others.
+"""
+
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from pii_installer.tuning.graph import Array
 from pii_installer.tuning.measure import Reading
+from pii_installer.tuning.rounding import relative_error
 from pii_worker.model.adapters.pplx import sigmoid
 
-MAX_SCORE_GAP = 0.1
-MAX_DRIFT = 0.25
+_DECIDED = 0.75
+_MOST_TIPPED = 0.05
+_MOST_SCORE_GAP = 0.1
+# This still guards a model that finds nothing in the probes.
+_MOST_DRIFT = 0.15
+
+_Key = tuple[int, int, int, str]
 
 
 @dataclass(frozen=True)
@@ -17,30 +29,40 @@ class Verdict:
     spans: int
     """How many the original finds."""
     changed: int
+    """Spans that only one of the graphs finds, borderline ones apart."""
+    tipped: int
+    """The borderline ones."""
     score_gap: float
     drift: float
+    """The relative change in the logits."""
 
     @property
     def agrees(self) -> bool:
-        return not self.changed and self.score_gap <= MAX_SCORE_GAP and self.drift <= MAX_DRIFT
+        return (
+            not self.changed
+            and self.tipped <= math.ceil(self.spans * _MOST_TIPPED)
+            and self.score_gap <= _MOST_SCORE_GAP
+            and self.drift <= _MOST_DRIFT
+        )
 
     def __str__(self) -> str:
         return (
-            f"{self.changed} of {self.spans} spans changed, scores moved by up to {self.score_gap:.3f} "
-            f"and logits by {self.drift:.1%}"
+            f"{self.changed + self.tipped} of {self.spans} spans differ, {self.tipped} of them borderline; "
+            f"scores by up to {self.score_gap:.2f}, logits by {self.drift:.1%}"
         )
 
 
 def judge(original: Sequence[Reading], tuned: Sequence[Reading]) -> Verdict:
     before, after = _scores(original), _scores(tuned)
+    differing = before.keys() ^ after.keys()
+    tipped = sum(_has_tipped(original[index], tuned[index], start, end) for index, start, end, _ in differing)
     gaps = [abs(before[key] - after[key]) for key in before.keys() & after.keys()]
     gaps += np.abs(_sensitivities(original) - _sensitivities(tuned)).tolist()
-    return Verdict(
-        len(before), len(before.keys() ^ after.keys()), max(gaps, default=0), _drift(original, tuned)
-    )
+    drift = relative_error(_logits(original), _logits(tuned))
+    return Verdict(len(before), len(differing) - tipped, tipped, max(gaps), drift)
 
 
-def _scores(readings: Sequence[Reading]) -> dict[tuple[int, int, int, str], float]:
+def _scores(readings: Sequence[Reading]) -> dict[_Key, float]:
     return {
         (index, span.start, span.end, span.label): span.score
         for index, reading in enumerate(readings)
@@ -48,13 +70,18 @@ def _scores(readings: Sequence[Reading]) -> dict[tuple[int, int, int, str], floa
     }
 
 
-def _sensitivities(readings: Sequence[Reading]) -> np.typing.NDArray[np.float64]:
+def _has_tipped(original: Reading, tuned: Reading, start: int, end: int) -> bool:
+    """Whether the original is unsure of a token in or beside the range, and every sure label has stayed."""
+    inside = np.flatnonzero((original.tokens.starts < end) & (original.tokens.ends > start))
+    near = slice(max(inside[0] - 1, 0), inside[-1] + 2)
+    before, after = original.output.logits[near], tuned.output.logits[near]
+    sure = 1 / np.exp(before - before.max(axis=1, keepdims=True)).sum(axis=1) >= _DECIDED
+    return not sure.all() and bool((before.argmax(axis=1) == after.argmax(axis=1))[sure].all())
+
+
+def _sensitivities(readings: Sequence[Reading]) -> Array:
     return sigmoid(np.array([reading.output.sensitivity_logit or 0.0 for reading in readings]))
 
 
-def _drift(original: Sequence[Reading], tuned: Sequence[Reading]) -> float:
-    """The change in the logits, against how much they vary from token to token."""
-    before, after = (np.concatenate([one.output.logits for one in side]) for side in (original, tuned))
-    return float(
-        np.linalg.norm(after - before) / max(float(np.linalg.norm(before - before.mean(axis=0))), 1e-9)
-    )
+def _logits(readings: Sequence[Reading]) -> Array:
+    return np.concatenate([reading.output.logits for reading in readings])

@@ -4,7 +4,7 @@ Whatever no output needs any more is dropped on saving. Weights stay on disk unt
 new ones go to disk at once, so a rewrite holds one matrix at a time.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -34,7 +34,7 @@ class Graph:
         self._folder = folder
         self._data = data
         self._written: set[str] = set()
-        self._emitted: dict[bytes, list[str]] = {}
+        self._emitted: dict[bytes, str] = {}
         self._serial = 0
         self.opset: int = next(item.version for item in model.opset_import if item.domain in ("", "ai.onnx"))
         self.constants = {tensor.name: tensor for tensor in model.graph.initializer}
@@ -58,7 +58,7 @@ class Graph:
             if ready:
                 ordered[id(node)] = node
             else:
-                stack += [(name, True), *((source, False) for source in reversed(node.input))]
+                stack += [(name, True), *((source, False) for source in reversed(_reads(node)))]
         return [node for node in ordered.values() if not op_types or node.op_type in op_types]
 
     def source(self, name: str) -> str:
@@ -91,21 +91,24 @@ class Graph:
         return numpy_helper.to_array(tensor)
 
     def emit(self, op_type: str, *inputs: str | Array, domain: str = "", **attributes: Any) -> str:
-        """Add a node, and name its output."""
-        return self.emit_many(op_type, inputs, 1, domain, **attributes)[0]
-
-    def emit_many(
-        self, op_type: str, inputs: Sequence[str | Array], count: int, domain: str = "", **attributes: Any
-    ) -> list[str]:
+        """Add a node, unless its like has been added, and return the name of its output."""
         names = [item if isinstance(item, str) else self._add_constant(item) for item in inputs]
         node = helper.make_node(op_type, names, [], domain=domain, **attributes)
         key = node.SerializeToString()
         if key not in self._emitted:
-            node.name = self._new_name(op_type)
-            node.output.extend(f"{node.name}_{index}" for index in range(count))
-            self._producers.update(dict.fromkeys(node.output, node))
-            self._emitted[key] = list(node.output)
+            node.name = self._emitted[key] = self._new_name(op_type)
+            node.output.append(node.name)
+            self._producers[node.name] = node
         return self._emitted[key]
+
+    def emit_choice(self, condition: str, if_true: NodeProto, if_false: NodeProto) -> str:
+        """Add an If between two nodes, which have no outputs yet and each give a float tensor."""
+        branches: dict[str, Any] = {}
+        for key, node in (("then_branch", if_true), ("else_branch", if_false)):
+            node.output.append(self._new_name(key))
+            result = helper.make_tensor_value_info(node.output[0], TensorProto.FLOAT, None)
+            branches[key] = helper.make_graph([node], key, [], [result])
+        return self.emit("If", condition, **branches)
 
     def redirect(self, old: str, new: str) -> None:
         """Make everything that reads `old` read `new`."""
@@ -113,7 +116,7 @@ class Graph:
 
     def save(self, path: Path) -> None:
         nodes = self.nodes()
-        needed = {name for node in nodes for name in node.input}
+        needed = {name for node in nodes for name in _reads(node)}
         source = self._model.graph
         graph = helper.make_graph(
             nodes,
@@ -139,7 +142,7 @@ class Graph:
         while True:
             self._serial += 1
             name = f"tuned_{self._serial}_{hint}"
-            if name not in self.constants and f"{name}_0" not in self._producers:
+            if name not in self.constants and name not in self._producers:
                 return name
 
     def _add_constant(self, value: Array) -> str:
@@ -147,9 +150,9 @@ class Graph:
         if value.nbytes <= _INLINE_BYTES:
             key = tensor.SerializeToString()
             if key not in self._emitted:
-                self._emitted[key] = [self._new_name("constant")]
-                self.constants[self._emitted[key][0]] = tensor
-            return self._emitted[key][0]
+                self._emitted[key] = self._new_name("constant")
+                self.constants[self._emitted[key]] = tensor
+            return self._emitted[key]
         name = self._new_name("weight")
         self.constants[name] = self._write(tensor)
         self._written.add(name)
@@ -187,6 +190,11 @@ class Graph:
             file.seek(start)
             for done in range(0, length, _CHUNK):
                 yield file.read(min(_CHUNK, length - done))
+
+
+def _reads(node: NodeProto) -> list[str]:
+    branches = [item.g for item in node.attribute] if node.op_type == "If" else []
+    return [*node.input, *(name for branch in branches for inner in branch.node for name in inner.input)]
 
 
 def integers(*values: int) -> Array:

@@ -12,23 +12,19 @@ from pii_installer.tuning.projections import Projection, read_matrix
 from pii_installer.tuning.rounding import TINY, Remedy, hadamard, round_weights
 
 _ZERO = np.array(128, np.uint8)
-MERGE = False
 
 
 def rewrite_group(graph: Graph, group: Sequence[Projection], remedy: Remedy, saturating: bool) -> None:
-    """Replace projections that read one tensor, which is then quantised once for them all."""
+    """Replace projections that read one tensor, which is then quantised once for them all.
+
+    Joining their weights as well gains nothing: splitting the result costs what the single product saves.
+    """
     values, peaks = _quantise(graph, _apply(graph, group[0].source, remedy))
-    rounded = [round_weights(remedy.on_weights(read_matrix(graph, item)), saturating) for item in group]
-    sizes = [len(s) for _, s in rounded]
-    if MERGE:
-        rounded = [(np.concatenate([a for a, _ in rounded]), np.concatenate([b for _, b in rounded]))]
-    outputs = [
-        graph.emit("MatMulIntegerToFloat", values, levels.T, peaks, scales / 127, _ZERO, domain=MICROSOFT)
-        for levels, scales in rounded
-    ]
-    if len(outputs) < len(group):
-        outputs = graph.emit_many("Split", [outputs[0], integers(*sizes)], len(group), axis=-1)
-    for projection, output in zip(group, outputs, strict=True):
+    for projection in group:
+        levels, scales = round_weights(remedy.on_weights(read_matrix(graph, projection)), saturating)
+        output = graph.emit(
+            "MatMulIntegerToFloat", values, levels.T, peaks, scales / 127, _ZERO, domain=MICROSOFT
+        )
         # The operator's own bias input would be multiplied by the token's scale.
         if projection.bias:
             output = graph.emit("Add", output, projection.bias)

@@ -30,7 +30,7 @@ _MAX_CONFIG_BYTES = 2 * 1024 * 1024
 _MAX_THREADS = 4
 _LONGEST_PROBE = 1024
 _SAMPLE_TOKENS = 256
-_BATCH_TOKENS = 24
+_STACKED_TOKENS = 22
 # Float noise, and no more: an 8-bit graph that rounds one value otherwise is off by a hundred times this.
 _SAME_LOGITS = 1e-4
 _RUNS = 3
@@ -39,6 +39,7 @@ _ENOUGH_SECONDS = 2.0
 
 class Reading(NamedTuple):
     spans: list[Span]
+    tokens: Tokens
     output: Output
 
 
@@ -104,25 +105,28 @@ class Bench:
                 [output.logits], self._tokens[index], self._adapter, self._adapter.grammar({})
             )
         ]
-        return Reading(repair(self._texts[index], spans), output)
+        return Reading(repair(self._texts[index], spans), self._tokens[index], output)
 
     def _can_batch(self, session: Any) -> bool:
-        """Whether windows give the same logits padded and stacked as they do bare and alone."""
-        alone, together = self._graph(session, False), self._graph(session, True)
+        """Whether a window's logits are the same in a stack as alone, and the padding mask is heeded."""
+        bare, padded = self._graph(session, False), self._graph(session, True)
         ids = self._tokens[-1].ids
-        batches: dict[int, list[Ints]] = {}
-        for length in range(min(_BATCH_TOKENS, len(ids)), 0, -1):
+        stacks: dict[int, list[Ints]] = {}
+        for length in range(1, min(_STACKED_TOKENS, len(ids)) + 1):
             start = length * 7 % (len(ids) - length + 1)
-            batches.setdefault(together.padded_length(length), []).append(ids[start : start + length])
-        by_length = list(batches.values())
+            stacks.setdefault(padded.padded_length(length), []).append(ids[start : start + length])
+        shortest, *others = stacks.values()
+        unmoved = []
         try:
-            return all(
-                _same(output, alone.run([window])[0])
-                for windows in (by_length[-1], max(by_length, key=len))
-                for window, output in zip(windows, together.run(windows), strict=True)
-            )
+            for windows in (shortest, *others[-2:]):
+                for window, stacked in zip(windows, padded.run(windows), strict=True):
+                    if not _same(stacked, padded.run([window])[0]):
+                        return False
+                    unmoved.append(_same(stacked, bare.run([window])[0]))
         except PiiError:  # As when the exporter fixed the batch at 1.
             return False
+        # Another length may tip a rounding here and there. An ignored mask moves every padded window.
+        return sum(unmoved) * 2 > len(unmoved)
 
 
 def _open(path: Path) -> Any:

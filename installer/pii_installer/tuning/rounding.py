@@ -92,7 +92,13 @@ def _error(remedy: Remedy, samples: Floats, weights: Floats, exact: Floats, satu
     activations, steps = round_weights(remedy.on_activations(samples), saturating=False)
     levels, scales = round_weights(remedy.on_weights(weights), saturating)
     rounded = (activations * steps[:, None]) @ (levels * scales[:, None]).T
-    return float(np.linalg.norm(rounded - exact) / max(float(np.linalg.norm(exact)), TINY))
+    return relative_error(exact, rounded)
+
+
+def relative_error(exact: Floats, rounded: Floats) -> float:
+    """Against how much the rows vary: what all tokens share says nothing about any of them."""
+    spread = float(np.linalg.norm(exact - exact.mean(axis=0)))
+    return float(np.linalg.norm(rounded - exact)) / max(spread, TINY)
 
 
 @cache
