@@ -134,6 +134,14 @@ def test_nor_through_a_redirection(spawn, folder):
     assert contents(folder) == {"a": MAIL}
 
 
+@posix
+def test_the_file_behind_dev_stdout_is_added_to_and_not_replaced(spawn, folder):
+    write(folder, {"log": "earlier\n"})
+    with (folder / "log").open("ab") as log:
+        assert spawn(MAIL, "-o", "/dev/stdout", stdout=log).wait() == 0
+    assert contents(folder) == {"log": "earlier\n<EMAIL>\n"}
+
+
 def test_a_new_output_folder_may_lie_in_the_input(redact, folder):
     write(folder, {"a": MAIL})
     assert redact("-f", ".", "-o", "clean").code == 0

@@ -207,6 +207,10 @@ def test_a_table_with_no_header_has_its_first_row_redacted(redact_file):
     assert contexts(table)["王小明"] is None
 
 
+def test_a_piped_table_with_no_header_is_read_cell_by_cell():
+    assert "Ann Lee" in contexts("1,Ann Lee,Bath\n2,Bo,York\n3,Cy,Hull\n", suffix="")
+
+
 def test_an_unclosed_quote_hides_nothing(redact_file):
     table = f'id,note\n1,"open\n2,{MAIL}\n'
     assert redact_file("a.csv", table) == labelled(table)

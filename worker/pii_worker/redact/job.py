@@ -63,8 +63,8 @@ def run(options: Options) -> int:
     is_report = options.check or options.format != "text"
     output = None if options.output is None else Path(options.output)
     report = output if is_report else None
-    if output is not None and output.is_dir() and (is_report or not options.files):
-        raise InputError(f"{output} is a folder; here -o names a file")
+    if options.output and plan.names_folder(options.output) and (is_report or not options.files):
+        raise InputError(f"{options.output} is a folder; here -o names a file")
     secrets = [path for path in (options.vault, options.key_file) if path]
     secrets += [lock_path(options.vault)] if options.vault else []
     if options.files:
@@ -223,7 +223,10 @@ def _write(file: BinaryIO, parts: Iterable[str], encoding: Encoding) -> None:
 
 def _read_key(path: Path) -> bytes:
     """Editors add a BOM or a last line end, which must not change the placeholders."""
-    key = path.read_bytes()
+    try:
+        key = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"cannot read the key file {path} ({error.strerror}); check the path") from None
     if key.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and len(key) % 2 == 0:
         key = key.decode("utf-16", "surrogatepass").encode(errors="surrogatepass")
     key = key.removeprefix(codecs.BOM_UTF8).rstrip(b"\r\n")
@@ -234,8 +237,9 @@ def _read_key(path: Path) -> bytes:
 
 def _explain(task: Task, error: PiiError | OSError) -> str:
     if isinstance(error, OSError):
-        named = error.filename is not None and str(error.filename) == str(task.path)
-        return command.describe(error) if named else f"{task.name}: {command.describe(error)}"
+        if task.path is not None and str(error.filename) == str(task.path):
+            return f"{task.name}: cannot be read ({error.strerror}); check the path and its permissions"
+        return f"{task.name}: not done ({command.describe(error)}); check the disk and where the output goes"
     if isinstance(error, LimitError) and error.limit == "text_bytes":
         return f"{task.name}: holds one value of over 8 MiB, which cannot be masked; take it out first"
     return f"{task.name}: {error}"

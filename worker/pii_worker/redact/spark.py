@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from pii_manifests import PiiError
 from pii_worker import Detector, Policy
@@ -74,7 +74,8 @@ def redact_column(
         return pd.Series([None if text is None else masked[text] for text in texts], dtype=object)
 
     source = frame["`{}`".format(column.replace("`", "``"))]
-    return frame.withColumn(output or column, pandas_udf(redact_batch, StringType())(source))
+    as_udf: Any = pandas_udf  # Its stubs lack the form that reads type hints.
+    return frame.withColumn(output or column, as_udf(redact_batch, StringType())(source))
 
 
 def _detector(manifest: str | None, policy: Policy, threads: int) -> Detector:

@@ -13,7 +13,7 @@ from typing import BinaryIO, NamedTuple
 from pii_manifests.files import open_atomically
 from pii_worker.errors import InputError
 from pii_worker.redact.files.encoding import Encoding, decode
-from pii_worker.redact.files.plan import Task
+from pii_worker.redact.files.plan import Task, file_behind, identity
 
 PRIVATE = 0o600
 
@@ -52,6 +52,8 @@ def open_input(task: Task, encoding: str | None, advance: Callable[[int], object
             raise InputError("is not valid UTF-8; pipe it in and name its encoding with --encoding")
         yield Input(iter([task.text]), Encoding(errors="backslashreplace"))
         return
+    if task.path is None and sys.stdin is None:
+        raise InputError("is closed; give TEXT or -f")
     suffix = task.path.suffix.lower() if task.path else ""
     with ExitStack() as stack:
         file = stack.enter_context(task.path.open("rb")) if task.path else sys.stdin.buffer
@@ -81,13 +83,16 @@ def open_output(target: Path | None, mode: int) -> Iterator[BinaryIO]:
     """A file that appears whole or not at all, and is no more open to others than the one it replaces."""
     if target is None:
         yield sys.stdout.buffer
-    elif target.exists() and not target.is_file():
-        # A device or a pipe cannot be replaced.
-        with target.open("wb") as device:
+    elif target.exists() and (
+        not target.is_file() or identity(target) in map(file_behind, (sys.stdout, sys.stderr))
+    ):
+        # A device or a pipe cannot be replaced, and the file behind /dev/stdout must not be.
+        with target.open("ab") as device:
             yield device
     else:
         if target.exists():
             mode &= target.stat().st_mode | 0o700
-        target.parent.mkdir(parents=True, exist_ok=True)
+        if not target.parent.exists():
+            target.parent.mkdir(parents=True, exist_ok=True)
         with open_atomically(target.resolve() if target.is_symlink() else target, mode) as file:
             yield file

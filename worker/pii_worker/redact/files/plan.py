@@ -34,12 +34,14 @@ def identity(path: Path) -> Identity:
     return status.st_dev, status.st_ino
 
 
+def names_folder(output: str) -> bool:
+    return output.endswith(("/", os.sep)) or Path(output).is_dir()
+
+
 def file_tasks(paths: Sequence[Path], output: str | None, left_out: Sequence[Path]) -> list[Task]:
     """A task for each file, in or below `paths`. `output` is a folder unless there is just the one file."""
     skipped = {identity(path) for path in left_out}
-    into_folder = output is not None and (
-        len(paths) > 1 or paths[0].is_dir() or Path(output).is_dir() or output.endswith(("/", os.sep))
-    )
+    into_folder = output is not None and (len(paths) > 1 or paths[0].is_dir() or names_folder(output))
     if into_folder and Path(output or "").exists() and not Path(output or "").is_dir():
         raise InputError(f"{output} is not a folder; with several files, -o names a folder")
     tasks = []
@@ -84,7 +86,7 @@ def check_safe(
 ) -> None:
     """Raise if anything written would land on an input, on a file of `settings`, or on another output."""
     inputs = {identity(task.path): task for task in tasks if task.path is not None}
-    if any(task.path is None and task.text is None for task in tasks) and (piped := _file_behind(sys.stdin)):
+    if any(task.path is None and task.text is None for task in tasks) and (piped := file_behind(sys.stdin)):
         inputs[piped] = Task("the file on stdin")
     if written_vault is not None and identity(written_vault) in inputs:
         raise InputError(f"{written_vault} is both an input and the vault; name another file with --vault")
@@ -102,7 +104,7 @@ def check_safe(
         if key in written:
             raise InputError(f"{written[key]} and {source} would both go to {target}; do them in two runs")
         written[key] = source
-    shown = "" if outputs or report else _file_behind(sys.stdout)
+    shown = "" if outputs or report else file_behind(sys.stdout)
     if shown in names:
         # `--check -f . > findings.txt` finds its own, still empty, output.
         own = shown in inputs and inputs[shown].in_folder and os.fstat(sys.stdout.fileno()).st_size == 0
@@ -110,7 +112,7 @@ def check_safe(
             raise InputError(f"stdout is {names[shown]}, which is an input; send it to another file")
 
 
-def _file_behind(stream: IO[str] | None) -> Identity:
+def file_behind(stream: IO[str] | None) -> Identity:
     try:
         status = os.fstat(stream.fileno()) if stream else None
     except (OSError, ValueError):

@@ -61,14 +61,17 @@ def evident_table(head: str, least_rows: int = 2) -> Table | None:
         return guess_table(head, ",")
     for separator in _SEPARATORS:
         rows = _rows(head, separator, padded=False)
-        if (
-            len(rows) >= least_rows
-            and len(rows[0]) > 1
-            and all(len(row) == len(rows[0]) for row in rows)
-            and all(_COLUMN_NAME.fullmatch(cell) and not _DATA.search(cell) for cell in rows[0][1:])
-            and (not rows[0][0] or _COLUMN_NAME.fullmatch(rows[0][0]))
+        if len(rows) < least_rows or len(rows[0]) < 2 or any(len(row) != len(rows[0]) for row in rows):
+            continue
+        index, *names = rows[0]
+        if all(
+            _COLUMN_NAME.fullmatch(name) and not _DATA.search(name) for name in [index or "index", *names]
         ):
             return Table(separator, tuple(rows[0]), 1)
+        # With no header it takes more: logs use tabs and bars, and prose has a space after its commas.
+        tight = not any(cell.startswith(" ") for row in rows for cell in row)
+        if separator in ",;" and tight and len(rows) > 2 and len(names) > 1:
+            return guess_table(head, separator)
     return None
 
 
