@@ -9,10 +9,10 @@ from .scene import Scene
 from .template import Slot
 
 Document = Callable[[Scene, bool], Passage]
-# The share of sentences that are built from parts (clues.txt, news.txt), not taken from a frame.
-_BUILT = 0.33
+# The share of sentences that are built from parts (clues.txt, news.txt, everyday.txt).
+_BUILT = 0.42
 # The share of English sentences from mail, blogs, reviews and forums, where names are hardest.
-_PROSE = 0.42
+_PROSE = 0.36
 _CASELESS = (None, "private_person", "private_address", "private_date")
 _HALF_WIDTH = str.maketrans("，：；（）？！", ",:;()?!")
 
@@ -25,7 +25,7 @@ def _frame(scene: Scene, folder: str, personal: bool) -> Passage:
     if folder == "en" and scene.chance(_PROSE):
         folder = "prose"
     elif folder != "code" and scene.chance(_BUILT):
-        slot = scene.rng.choice(("clue", "clue", "clue", "report", "report"))
+        (slot,) = scene.rng.choices(("clue", "report", "everyday"), (5, 2, 3))
         passage = _slot(scene, slot if personal else f"plain_{slot}")
         (text, kind), *rest = passage
         return passage if kind else [(text[0].upper() + text[1:], None), *rest]

@@ -60,6 +60,16 @@ def english_words() -> tuple[str, ...]:
 
 
 @cache
+def words_of_class(part_of_speech: str) -> tuple[str, ...]:
+    return tuple(_faker_module("faker.providers.lorem.en_US").Provider.parts_of_speech[part_of_speech])
+
+
+@cache
+def chinese_words() -> tuple[str, ...]:
+    return tuple(_faker_module("faker.providers.lorem.zh_CN").Provider.word_list)
+
+
+@cache
 def foreign_words() -> tuple[str, ...]:
     providers = (_faker_module(f"faker.providers.lorem.{locale}").Provider for locale in _WORD_LOCALES)
     return tuple(

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import string
 from collections.abc import Callable
 from random import Random
@@ -9,7 +10,7 @@ from random import Random
 from stdnum import iban, luhn
 from stdnum.cn import ric
 
-from .locales import Locales, english_words, foreign_words, towns
+from .locales import Locales, chinese_words, english_words, foreign_words, towns, words_of_class
 
 _CARDS = (("4", 16),) * 5 + (("51", 16), ("53", 16), ("55", 16), ("2223", 16), ("34", 15), ("37", 15))
 _RARE_CARDS = (("6011", 16), ("35", 16), ("36", 14), ("4", 13), ("4", 19), ("50", 12), ("62", 16), ("30", 14))
@@ -59,6 +60,11 @@ def _jwt(rng: Random, _: Locales) -> str:
     return ".".join(base64.urlsafe_b64encode(part).decode().rstrip("=") for part in parts)
 
 
+def _plural(rng: Random, _: Locales) -> str:
+    noun = rng.choice(words_of_class("noun"))
+    return re.sub(r"(?<=[^aeiou])y$", "ie", noun) + ("es" if noun.endswith(("s", "x", "ch", "sh")) else "s")
+
+
 def _one_line(rng: Random, address: str) -> str:
     return address.replace("\n", rng.choice((", ", ", ", ", ", " ")))
 
@@ -82,6 +88,13 @@ COMPUTED: dict[str, Callable[[Random, Locales], str]] = {
     "v_word": lambda rng, _: rng.choice(english_words()),
     "v_cap_word": lambda rng, _: rng.choice(english_words()).title(),
     "v_foreign_word": lambda rng, _: rng.choice(foreign_words()),
+    "v_verb": lambda rng, _: rng.choice(words_of_class("verb")),
+    "v_cap_verb": lambda rng, _: rng.choice(words_of_class("verb")).title(),
+    "v_adverb": lambda rng, _: rng.choice(words_of_class("adverb")),
+    "v_adjective": lambda rng, _: rng.choice(words_of_class("adjective")),
+    "v_plural": _plural,
+    "v_cap_plural": lambda rng, locales: _plural(rng, locales).title(),
+    "v_han_word": lambda rng, _: rng.choice(chinese_words()),
     "v_town": lambda rng, _: rng.choice(towns()),
     "v_first_name": lambda _, locales: locales.draw("first_name", "en_US"),
     "v_surname": lambda _, locales: locales.draw("last_name", "en_US"),
