@@ -1,0 +1,49 @@
+import json
+
+import pytest
+
+from benchmarks.quality import real_code, reports
+from benchmarks.quality.__main__ import main
+from pii_worker import Detector, Span
+
+
+def spans(text, *values, label="private_person"):
+    return [Span(text.rindex(value), text.rindex(value) + len(value), label) for value in values]
+
+
+@pytest.mark.parametrize(
+    ("masked", "faults"),
+    [
+        (["Ana Ruiz,", " Ana", " Ruiz"], []),
+        (["Ana Ruiz,"], ["uncovered 'Ana Ruiz'"]),
+        (["Ana Ruiz,", "Ana Rui"], ["uncovered 'Ana Ruiz'"]),
+        (["Ana Ruiz,", "Ana Ruiz l"], ["flagged 'left'"]),
+    ],
+)
+def test_the_pass_rule_of_user_reports(masked, faults):
+    text = "Ana Ruiz, yes, Ana Ruiz left"
+    case = {"text": text, "must_cover": [{"value": "Ana Ruiz"}], "must_not_flag": ["left"]}
+    assert reports.faults(case, spans(text, *masked)) == faults
+
+
+def test_only_names_on_a_line_of_credit_are_excused():
+    text = " * @author Ana Ruiz 4417\n */\nclass Walker {}"
+    found = [*spans(text, "Ana Ruiz", "Walker"), *spans(text, "4417", label="account")]
+    assert [real_code.is_credit(text, span) for span in found] == [True, False, False]
+
+
+def test_each_set_is_scored_on_the_kinds_that_it_labels(tmp_path, capsys):
+    for name in ("uner_x", "unknown"):
+        (tmp_path / f"{name}.jsonl").write_text(json.dumps({"text": "mail ana@example.com"}))
+    (tmp_path / "rules.toml").write_text("model = false")
+    assert main([str(tmp_path), f"--policy={tmp_path / 'rules.toml'}", "--only", "un"]) == 0
+    names_only, everything = capsys.readouterr().out.strip().splitlines()[2:]
+    assert names_only.endswith("| 0 of 1 (0.0%) |")
+    assert everything.endswith("| 1 of 1 (100.0%) |")
+
+
+def test_the_built_in_model_passes_user_reports(shared):
+    cases = reports.run_cases(Detector(), shared / "data/eval/user-reports.jsonl")
+    assert len(cases) == 34
+    failed = {name: faults for name, faults in cases.items() if faults}
+    assert len(failed) <= 1, failed
