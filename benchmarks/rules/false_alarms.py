@@ -18,7 +18,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folders", nargs="+", type=Path)
     parser.add_argument("--mb", type=float, default=5, help="megabytes to read from each folder")
-    parser.add_argument("--half", type=int, choices=(0, 1), default=1, help="0 to tune on, 1 to report on")
+    parser.add_argument(
+        "--half", type=int, choices=(0, 1), help="read half the files: 0 to tune on, 1 to report"
+    )
     parser.add_argument("--list", action="store_true", help="print each distinct value in its line")
     options = parser.parse_args()
     for folder in options.folders:

@@ -28,7 +28,7 @@ def assigned(text: str, start: int, end: int) -> Place | None:
     head = _NAME_HEAD.match(text, start, end)
     name, before = before[split:] + (head[0] if head else ""), before[:split]
     grade = _grade(name, before)
-    if grade is None:
+    if grade is None or text.startswith("::", end - 1):
         return None
     sign = _sign(text[start:end])
     line = before.replace("\\n", "\n").rpartition("\n")[2]
@@ -156,5 +156,7 @@ def _is_told_word(text: str, start: int, value: values.Value) -> bool:
 def _is_usage(value: str) -> bool:
     """Whether a bare argument is the next flag, or a word of a command's help."""
     return (
-        value[0] in "-<[(|" or value.lower() in shapes.words("prose") or (value.isalpha() and value.isupper())
+        value.startswith((*"-<[(|", "0x"))
+        or value.lower() in shapes.words("prose")
+        or (value.isalpha() and value.isupper())
     )

@@ -10,9 +10,12 @@ from pii_worker.rules.table import read_data
 
 _LOCAL_START = re.compile(r"(?:.*\.\.|[a-zA-Z]{1,2}'(?=\w{2})(?<![oOdD]')(?<![lL]'))?[.'%+-]*")
 _URL_USER = re.compile(r"://(?:[^\s/\"'<>,;?]*|[\w.-]*:(?!\d+[/?])[^\s\"'@]*)\Z")
+_MESSAGE_ID = re.compile(r"(?:(?:message-?id|msgid)[:=]|in-reply-to:) ?<?\Z", re.IGNORECASE)
 _URL_ESCAPES = re.compile(r".*%(?:20|22|2C|2F|3A|3C|3D)", re.IGNORECASE)
 _CODE_OBJECTS = frozenset({"self", "this", "np", "torch", "tf", "jnp", "cls"})
-_NOT_MAILBOXES = re.compile(r"git@.*|.*@(?:openssh\.com|libssh\.org|\d(?:\.\d)?x\.\w+)")
+_NOT_MAILBOXES = re.compile(
+    r"git@.*|.*@(?:openssh\.com|libssh\.org|lysator\.liu\.se(?<=-cbc@.{14})|\d(?:\.\d)?x\.\w+)"
+)
 _DOTTED_BEFORE = re.compile(r"(?<=\d\.)|(?<=[=~<>]=)(?<!\w=)|(?<=\W[\^~§])|(?<=§ )")
 _DOTTED_AFTER = re.compile(
     r"\.\d|[-+~.](?:dev|rc|alpha|beta|post|dfsg|deb|final|release|snapshot|jar|tar|zip|whl)", re.I
@@ -21,6 +24,7 @@ _PORT_AFTER = re.compile(r"\.\d{1,5}(?::| >)")
 _PACKAGE_BEFORE = re.compile(r"(?:(?<![\w/.:])[A-Z][A-Za-z]+/|[a-z][-_]|\d:)\Z")
 _PACKAGE_AFTER = re.compile(r"-\d{1,2}(?![\d.])|-\d+\.\d+(?![\d.])")
 _HOST_AFTER = re.compile(r":\d\d|/32\b| port | - \S+ \[")
+_OID_ARCS = ("2.5.4.", "2.5.29.", "1.3.101.")
 _FAMILIAR = frozenset({"1.1.1.1", "1.0.0.1", "1.2.3.4", "8.8.8.8", "8.8.4.4", "9.9.9.9", "5.6.7.8"})
 _ALLOCATED_V6 = re.compile(r"(?:[23][0-9a-f]{3}|f[cd][0-9a-f]{2}|fe80|64):|::ffff:", re.IGNORECASE)
 
@@ -35,6 +39,8 @@ def email(text: str, start: int, end: int) -> Place | None:
     if text[start] == "_" and text[end : end + 1] == "_":
         start += 1
     if start == at or _URL_USER.search(text, max(0, start - 100), start):
+        return None
+    if _MESSAGE_ID.search(text, max(0, start - 16), start):
         return None
     common, never = _endings()
     labels = text[at + (1 if text[at] == "@" else 3) : end].split(".")
@@ -90,6 +96,8 @@ def _is_version(text: str, start: int, end: int, octets: list[int]) -> bool:
     if clue.label == "version" or second == third == last == 0 or _PACKAGE_AFTER.match(text, end):
         return True
     if _PACKAGE_BEFORE.search(text, max(0, start - 24), start):
+        return True
+    if text.startswith(_OID_ARCS, start):
         return True
     if clue.topic == "version":
         return first < 10 or max(octets) < 32
