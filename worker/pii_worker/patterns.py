@@ -20,7 +20,7 @@ _SECONDS_PER_MATCH = 30e-6
 _SECONDS_PER_SEARCH = 30e-6
 _SECONDS_PER_BYTE = 50e-9
 _MATCHES_PER_CHECK = 8
-_SAMPLES = 4
+_SAMPLES = 8
 _SAMPLE_BYTES = 4096
 
 
@@ -71,8 +71,9 @@ class Pattern:
         # One search cannot be interrupted, and some patterns read a thousand times slower than most.
         if len(data) > 4 * _SAMPLES * _SAMPLE_BYTES:
             places = range(0, len(data) - _SAMPLE_BYTES, len(data) // _SAMPLES)
-            quickest = min(self._seconds_over(data[at : at + _SAMPLE_BYTES]) for at in places)
-            budget.foresee(quickest * len(data) / _SAMPLE_BYTES, self._name)
+            # The two slowest are left out: RE2 builds its automaton during the first searches.
+            typical = sorted(self._seconds_over(data[at : at + _SAMPLE_BYTES]) for at in places)[-3]
+            budget.foresee(typical * len(data) / _SAMPLE_BYTES, self._name)
         ranges: list[tuple[int, int]] = []
         paid_until = time.thread_time() + _SECONDS_PER_SEARCH
         for count, match in enumerate(self._regex.finditer(data), 1):
