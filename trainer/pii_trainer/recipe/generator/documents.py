@@ -13,7 +13,7 @@ Document = Callable[[Scene, bool], Passage]
 _BUILT = 0.42
 # The share of English sentences from mail, blogs, reviews and forums, where names are hardest.
 _PROSE = 0.36
-_CASELESS = (None, "private_person", "private_address", "private_date")
+_CASELESS = (None, "private_person", "private_address", "private_date", "email", "account")
 _HALF_WIDTH = str.maketrans("，：；（）？！", ",:;()?!")
 
 
@@ -49,10 +49,10 @@ def _as_typed(scene: Scene, passage: Passage) -> Passage:
             passage = [(text if kind else text.replace("，", " "), kind) for text, kind in passage]
         elif roll < 0.26:
             passage = [p for text, kind in passage for p in _spaced(text, kind)]
-    elif roll < 0.09:
-        change = str.lower if roll < 0.08 else str.upper
+    elif roll < 0.14:
+        change = str.lower if roll < 0.09 else str.upper
         passage = [(change(text) if kind in _CASELESS else text, kind) for text, kind in passage]
-    elif roll < 0.17:
+    elif roll < 0.21:
         passage = [(text if kind else _misspelt(scene, text), kind) for text, kind in passage]
     text, kind = passage[-1]
     if kind is None and scene.chance(0.2):
@@ -114,7 +114,7 @@ def mail(scene: Scene, personal: bool) -> Passage:
         _frame(scene, scene.language, personal and scene.chance(0.4)) for _ in range(scene.rng.randint(1, 2))
     ]
     gap = scene.rng.choice(("\n", "\n\n", "\n\n", " "))
-    return concat(head, join(gap, (greeting, join(" ", body), signature)))
+    return _as_typed(scene, concat(head, join(gap, (greeting, join(" ", body), signature))))
 
 
 def chat(scene: Scene, personal: bool) -> Passage:

@@ -83,6 +83,8 @@ COMPUTED: dict[str, Callable[[Random, Locales], str]] = {
     "v_city": lambda _, locales: locales.draw("city"),
     "v_postcode": lambda _, locales: locales.draw("postcode"),
     "v_country": lambda _, locales: locales.draw("country", "en_US"),
+    "v_local_country": lambda _, locales: locales.draw("country"),
+    "v_language": lambda _, locales: locales.draw("language_name"),
     "v_state": lambda _, locales: locales.draw("state", "en_US"),
     "v_state_code": lambda _, locales: locales.draw("state_abbr", "en_US"),
     "v_word": lambda rng, _: rng.choice(english_words()),
