@@ -43,7 +43,10 @@ def build(folder: Path) -> None:
             *(f"--collect-submodules={name}" for name in _WHOLE_PACKAGES),
             *(f"--collect-data={name}" for name in _WHOLE_PACKAGES),
             *(f"--exclude-module={name}" for name in _LEFT_OUT.split()),
-            "--recursive-copy-metadata=pii-worker",  # It holds the dependencies' licences.
+            # For the dependencies' licences.
+            "--recursive-copy-metadata=pii-worker",
+            "--collect-data=onnxruntime",
+            "--exclude-module=readline",  # It would bring a library under the GPL.
             "--python-option=X utf8",
             "--noupx",
             "--log-level=ERROR",
@@ -53,11 +56,19 @@ def build(folder: Path) -> None:
             sys.exit("bundle: PyInstaller failed; its messages are above")
         built = Path(scratch, "dist", _WORKER)
         worker = built / (_WORKER + ".exe" * (sys.platform == "win32"))
+        _strip_python(built / _CONTENTS)
         for name in _OTHER_COMMANDS:
             shutil.copy2(worker, worker.with_stem(name))
         if folder.exists():
             folder.rename(Path(scratch, "earlier"))
         built.rename(folder)
+
+
+def _strip_python(contents: Path) -> None:
+    """Debugging symbols can be 25 MB of it. Wheels are left alone, since stripping breaks some of theirs."""
+    libraries = [*contents.glob("libpython*.so*"), *contents.glob("**/lib-dynload/*.so")]
+    if sys.platform == "linux" and libraries and shutil.which("strip"):
+        subprocess.run(["strip", "--strip-debug", *libraries], check=True)
 
 
 def _holds_only_a_bundle(folder: Path) -> bool:

@@ -1,4 +1,4 @@
-"""Processor time to redact awkward texts, against prose: `python -m benchmarks.robustness.costs`.
+"""Processor time for awkward texts, against prose: `python -m benchmarks.robustness.costs`.
 
 The target is twice prose's time per token. A tokenizer may make next to no tokens of a text, such as a run of
 spaces; a text with fewer tokens than as much prose is held to twice that prose's whole time instead.
@@ -44,28 +44,32 @@ _NEAR_MATCHES = [
 ]
 
 
-def _cost(engine: Engine, text: str) -> tuple[float, int]:
+def _cost(engine: Engine, method: str, text: str) -> tuple[float, int]:
     started, tokens = time.process_time(), engine.tokens_read
-    engine.redact([Text(text)], None, "numbered", None, None, Watch())
+    if method == "detect":
+        engine.detect([Text(text)], None, Watch())
+    else:
+        engine.redact([Text(text)], None, "numbered", None, None, Watch())
     return time.process_time() - started, engine.tokens_read - tokens
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("units", nargs="*", metavar="UNIT", help="repeat these instead of the usual ones")
+    parser.add_argument("--method", choices=("detect", "redact"), default="detect")
     parser.add_argument("--manifest")
     parser.add_argument("--characters", type=int, default=20_000)
     options = parser.parse_args()
     engine = Engine(options.manifest, threads=1, cache_mb=0)
     manual = " ".join(" ".join(topics[name] for name in ("execmodel", "objects", "exceptions")).split())
     prose = (manual * (options.characters // len(manual) + 1))[: options.characters]
-    prose_seconds, prose_tokens = min(_cost(engine, prose) for _ in range(3))
+    prose_seconds, prose_tokens = min(_cost(engine, options.method, prose) for _ in range(3))
     print(f"Prose: {prose_tokens} tokens, {prose_seconds / prose_tokens * 1e6:.0f} µs each\n")
     print("| Repeated | Tokens | CPU seconds | Times prose |\n|---|--:|--:|--:|")
     ratios: dict[str, float] = {}
     for unit in options.units or [*_CHARACTERS, *_NEAR_MATCHES]:
-        _cost(engine, unit * 20)  # Rules load their tables at first need.
-        seconds, tokens = _cost(engine, unit * (options.characters // len(unit)))
+        _cost(engine, options.method, unit * 20)  # Rules load their tables at first need.
+        seconds, tokens = _cost(engine, options.method, unit * (options.characters // len(unit)))
         ratios[unit] = seconds / max(tokens, prose_tokens) / (prose_seconds / prose_tokens)
         print(f"| `{unit!a}` | {tokens} | {seconds:.2f} | {ratios[unit]:.2f} |", flush=True)
     worst = max(ratios, key=ratios.__getitem__)
