@@ -41,6 +41,8 @@ def _flags(scene: Scene, personal: bool, count: int) -> list[bool]:
 
 def _as_typed(scene: Scene, passage: Passage) -> Passage:
     """Sometimes in one case, or without the last stop, as people type."""
+    if scene.chance(0.04):
+        passage = _decorated(scene, passage)
     roll = scene.rng.random()
     if scene.language == "zh":
         if roll < 0.08:
@@ -58,6 +60,15 @@ def _as_typed(scene: Scene, passage: Passage) -> Passage:
     if kind is None and scene.chance(0.2):
         return [*passage[:-1], (re.sub(r"[.。]$", "", text), None)]
     return passage
+
+
+def _decorated(scene: Scene, passage: Passage) -> Passage:
+    """With an emoji or a mark beside one value, or beside the whole if it has none."""
+    places = [place for place, (_, kind) in enumerate(passage) if kind]
+    if not places:
+        return wrap(scene, "decoration", passage)
+    place = scene.rng.choice(places)
+    return concat(passage[:place], wrap(scene, "decoration", [passage[place]]), passage[place + 1 :])
 
 
 def _misspelt(scene: Scene, text: str) -> str:
@@ -154,7 +165,8 @@ def bare_value(scene: Scene, personal: bool) -> Passage:
     slot = "bare" if personal else "plain_bare"
     values = []
     for _ in range(scene.rng.choice((1, 1, 1, 2, 3))):
-        values.append(_slot(scene, slot))
+        value = _slot(scene, slot)
+        values.append(_decorated(scene, value) if scene.chance(0.15) else value)
         scene.cast.clear()
     return join(scene.rng.choice(("\n", ", ", " / ", "\t", "; ")), values)
 
