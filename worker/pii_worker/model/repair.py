@@ -2,6 +2,7 @@
 
 import re
 import string
+import unicodedata
 from collections.abc import Callable, Iterable
 
 from pii_worker.characters import UNSPACED
@@ -12,6 +13,9 @@ Range = tuple[int, int]
 _REACH = 512  # How far a span may grow, which keeps repair linear in the text.
 _ALNUM = string.ascii_letters + string.digits
 _QUOTES = "\"'`"
+_SEPARATORS = ",;:|，。；：、！？"
+# A secret can end in anything, and an IPv6 address in a colon.
+_ANY_EDGE = ("common_secret", "ip_address")
 
 _EMAIL = re.compile(r"[A-Za-z0-9._%+-]+@(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,63}")
 _EMAIL_IN_UNSPACED = re.compile(f"[{UNSPACED}]?({_EMAIL.pattern})[{UNSPACED}]?")
@@ -66,6 +70,8 @@ def _mended(text: str, start: int, end: int, kind: str) -> Range:
         start, end = _assigned_value(text, start, end)
     for quote in _QUOTES:
         start, end = _unquoted(text, start, end, quote)
+    if kind not in _ANY_EDGE:
+        start, end = _without_strays(text, start, end)
     return _GROWERS.get(kind, _whole_words)(text, start, end)
 
 
@@ -84,6 +90,22 @@ def _unquoted(text: str, start: int, end: int, quote: str) -> Range:
     new_start = start + (opens and (closes or text[end : end + 1] == quote))
     new_end = end - (closes and (opens or text[start - 1 : start] == quote))
     return (new_start, new_end) if new_start < new_end else (start, end)
+
+
+def _without_strays(text: str, start: int, end: int) -> Range:
+    """Without an emoji, a separator or a bracket that faces outwards, unless nothing else is there."""
+    first, last = start, end
+    while first < last and _is_stray(text[first], ")]）"):
+        first += 1
+    while first < last and _is_stray(text[last - 1], "([（"):
+        last -= 1
+    return (first, last) if first < last else (start, end)
+
+
+def _is_stray(character: str, brackets: str) -> bool:
+    return (
+        character.isspace() or character in _SEPARATORS + brackets or unicodedata.category(character) == "So"
+    )
 
 
 def _grown(text: str, start: int, end: int, characters: str) -> Range:
