@@ -65,7 +65,7 @@ def _projection(
 
     name, source, stored = f"{node.name}_Q4", node.input[0], node.input[1]
     fix = f"{name}_correction_"
-    tensors = {
+    tensors: dict[str, NDArray[np.generic]] = {
         f"{stored}_Q4": _pack(levels + np.int8(8)),
         f"{stored}_scales": scales[..., 0],
         f"{fix}a_f16": (error @ up.T).astype(np.float16),

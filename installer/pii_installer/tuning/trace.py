@@ -48,6 +48,8 @@ def observe(
     probe.graph.output.extend(onnx.ValueInfoProto(name=name) for name in dict.fromkeys(wanted))
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    # This order takes each shape at once. The default takes them last, and so holds every tensor.
+    options.execution_order = onnxruntime.ExecutionOrder.PRIORITY_BASED
     options.log_severity_level = 4
     options.intra_op_num_threads = 1
     options.enable_cpu_mem_arena = False
