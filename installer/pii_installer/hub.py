@@ -43,8 +43,7 @@ class Repository:
         # A short name, since Windows limits a path's length.
         folder = self.downloads / installation_id(self.name, self.origin.revision, "")[-8:]
         with _explained(f"{path} from {self.name}"):
-            file = _api().hf_hub_download(self.name, path, revision=self.origin.revision, local_dir=folder)
-        return Path(file)
+            return _download(self.origin, path, folder)
 
     def claim(self, path: str) -> Claim | None:
         if (listed := self.listing[path]) is not None:
@@ -76,6 +75,16 @@ def open_pinned(entry: catalog.Entry, downloads: Path) -> Repository:
     """A catalog model. The pins say all there is to know, so nothing is asked until a file is needed."""
     listing = {file.path: Claim("catalog", file.sha256, file.size) for file in entry.files}
     return Repository(Origin(entry.repo_id, entry.revision), listing, downloads)
+
+
+def _download(origin: Origin, path: str, folder: Path, attempts: int = 3) -> Path:
+    try:
+        return Path(_api().hf_hub_download(origin.repo_id, path, revision=origin.revision, local_dir=folder))
+    except Exception as error:
+        # Older clients give up when a connection drops. Refusals and disk faults are all OSError.
+        if attempts == 1 or isinstance(error, OSError):
+            raise
+    return _download(origin, path, folder, attempts - 1)
 
 
 def _claim(digest: str | None, size: int | None) -> Claim | None:

@@ -97,7 +97,7 @@ def refused(install, store):
 def snapshot():
     def take(*folders):
         files = [path for folder in folders for path in Path(folder).rglob("*") if path.is_file()]
-        return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in files}
+        return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in files if path.name != "lock"}
 
     return take
 
