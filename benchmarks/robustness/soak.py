@@ -15,6 +15,7 @@ from typing import Any
 from benchmarks.robustness.worker import Worker, request, running
 from pii_worker.rpc import faults
 
+_REQUESTS = 50_000
 _IN_FLIGHT = 32
 _SAMPLES = 10
 _MOST_GROWTH = 1.05
@@ -103,7 +104,7 @@ def soak(worker: Worker, count: int) -> Iterator[tuple[int, Counter[str]]]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, epilog="Other arguments go to pii-worker.")
-    parser.add_argument("--requests", type=int, default=50_000)
+    parser.add_argument("--requests", type=int, default=_REQUESTS, help="fewer checks only the replies")
     options, arguments = parser.parse_known_args()
     print("| Requests | Resident MiB | Cache MiB | Outcomes |\n|--:|--:|--:|---|")
     memory = []
@@ -117,7 +118,8 @@ def main() -> int:
             )
     growth = memory[-1] / memory[_SAMPLES // 2 - 1]
     print(f"\nEach request had one reply. Memory grew by {growth - 1:.1%} over the second half.")
-    return int(growth > _MOST_GROWTH)
+    # A shorter run ends while the caches are still filling.
+    return int(growth > _MOST_GROWTH and options.requests >= _REQUESTS)
 
 
 if __name__ == "__main__":
