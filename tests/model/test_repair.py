@@ -55,6 +55,12 @@ def marked(case, kind):
         ("phone", "(mobile«) 07700 900123；»", ["07700 900123"]),
         ("private_person", "«🎉»", ["🎉"]),
         ("common_secret", "it is «t5Gq;»", ["t5Gq;"]),
+        ("private_address", "«7 Mill Row», «Ely»\n«CB7 4AA»\n\n«Hull»", ["7 Mill Row, Ely\nCB7 4AA", "Hull"]),
+        (
+            "private_address",
+            "«青岛市市南区香港中路12号» «苏州市姑苏区平江路8号»",
+            ["青岛市市南区香港中路12号", "苏州市姑苏区平江路8号"],
+        ),
         ("private_date", "born 1«979-11-02»", ["1979-11-02"]),
         ("private_date", "build 7-«1979-11-02»", ["1979-11-02"]),
         ("private_person", "Dear« O'Neill »", ["O'Neill"]),

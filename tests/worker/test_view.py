@@ -14,6 +14,7 @@ from pii_worker.view import bare_view, make_view
         ("a\u200bb\u00adc\ufeff", "abc"),
         ("电话：１３８，ｘ＠ｙ．ｃｎ", "电话：138，x@y.cn"),
         ("020\u00a07946\u20110958", "020 7946-0958"),
+        ("Nguye\u0302\u0303n q\u0301 \u304b\u3099", "Nguy\u1ec5n q\u0301 \u304c"),
         ("a\ud800b", "a\ufffdb"),
         (r"to:\nbo@x.io\tnow", "to:\nbo@x.io\tnow"),
         (r"Regards,\nnancy", "Regards,\nnancy"),
@@ -61,7 +62,9 @@ def test_a_json_string_reads_as_its_value(value):
     assert make_view(Text(json.dumps(value), format="json")).text == f'"{value}"'
 
 
-@given(st.lists(st.sampled_from([*'an \\"\u200b１\ud800', "\\n", "\\u00e9", "\\u200b", "C:"])), st.data())
+@given(
+    st.lists(st.sampled_from([*'an \\"\u200b１\u0301\ud800', "\\n", "\\u00e9", "\\u200b", "C:"])), st.data()
+)
 def test_ranges_survive_the_way_there_and_back(parts, data):
     view = make_view(Text("".join(parts) + "a"))
     start = data.draw(st.integers(0, len(view.text) - 1))

@@ -1,8 +1,9 @@
 """The text as detectors should read it, with the way back to the original."""
 
 import re
+import unicodedata
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from pii_worker.escapes import Edit, json_escapes, plain_escapes
@@ -13,6 +14,7 @@ _INVISIBLE = re.compile(
     "[\u00ad\u034f\u061c\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2064\u2066-\u2069\ufe00-\ufe0f\ufeff"
     "\U000e0000-\U000e007f]+"
 )
+_MARKED = re.compile("[\u0300-\u036f\u3099\u309a]+")
 # Chinese commas, colons and brackets are left: they are that language's own punctuation.
 _FOLDS = {
     **{ord(plain) + 0xFEE0: plain for plain in map(chr, range(128)) if plain.isalnum() or plain in "@.+-_/"},
@@ -73,6 +75,7 @@ def make_view(text: Text) -> View:
     if view.text.isascii():
         return view
     view = _edited(view, ((*match.span(), "") for match in _INVISIBLE.finditer(view.text)))
+    view = _edited(view, _compositions(view.text))
     folded = _FOLDED.sub(lambda match: match[0].translate(_FOLDS), view.text)
     return View(without_surrogates(folded), view.passes)
 
@@ -85,6 +88,14 @@ def bare_view(text: Text) -> View:
 
 def without_surrogates(text: str) -> str:
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+def _compositions(text: str) -> Iterator[Edit]:
+    """A letter and its accents as one character, as they are in nearly all text but macOS file names."""
+    for marks in _MARKED.finditer(text, 1):
+        start, end = marks.start() - 1, marks.end()
+        if end - start <= 4 and len(letter := unicodedata.normalize("NFC", text[start:end])) == 1:
+            yield start, end, letter
 
 
 def _edited(view: View, edits: Iterable[Edit]) -> View:

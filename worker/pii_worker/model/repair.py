@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Callable, Iterable
 
 from pii_worker.characters import UNSPACED
+from pii_worker.offsets import length
 from pii_worker.spans import Span
 
 Range = tuple[int, int]
@@ -21,6 +22,8 @@ _EMAIL = re.compile(r"[A-Za-z0-9._%+-]+@(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,63}")
 _EMAIL_IN_UNSPACED = re.compile(f"[{UNSPACED}]?({_EMAIL.pattern})[{UNSPACED}]?")
 _URL_CHARACTERS = _ALNUM + "./:_-~%?=&#@+"
 _URL_HEAD = re.compile(r"(?:\b[a-z]+://|(?<![\w./~%-]))(?:\w[\w./~%-]*+)?\Z", re.ASCII)
+_ADDRESS_GAP = re.compile(r",? ?(?:\r?\n[ \t]{0,8})?")
+_ADDRESS_PART_BYTES = 24
 _ISO_DATE = re.compile(r"[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])")
 _ASSIGNMENT = re.compile(
     r"""["']?[A-Za-z_][\w.-]{0,127}["']?[ \t]{0,8}(?:=>?|:=?)[ \t]{0,8}(["'])""", re.ASCII
@@ -52,12 +55,22 @@ def repair(text: str, spans: Iterable[Span]) -> list[Span]:
         last = result[-1] if result and result[-1].label == span.label else None
         if last is None or end > last.end:
             start, end = _mended(text, start, end, span.label)
-        if last is not None and start < last.end:
+        if last is not None and (start < last.end or _is_one_address(text, last, start, end)):
             score = max(last.score, span.score)
             result[-1] = Span(min(start, last.start), max(end, last.end), span.label, score, span.source)
         else:
             result.append(span.moved(start, end))
     return result
+
+
+def _is_one_address(text: str, last: Span, start: int, end: int) -> bool:
+    """Whether two neighbours are parts of one address. Two long ones are a list."""
+    shorter = text[start:end] if end - start < last.end - last.start else text[last.start : last.end]
+    return (
+        last.label == "private_address"
+        and _ADDRESS_GAP.fullmatch(text, last.end, start) is not None
+        and length(shorter, "utf8") <= _ADDRESS_PART_BYTES
+    )
 
 
 def _trimmed(text: str, start: int, end: int) -> Range:
