@@ -24,6 +24,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     add("--policy", type=Path, help="default: the default policy")
     add("--only", nargs="+", default=[""], metavar="NAME", help="sets by the start of their name, or code")
     add("--code-kb", type=command.whole_number(1), default=400, help="code from each corpus (default: 400)")
+    add("--code-seed", type=command.whole_number(0), default=1, help="which files are drawn (default: 1)")
     add("--threads", type=command.whole_number(1, 64))
     add("--errors", action="store_true", help="list the mistakes before each table")
     options = parser.parse_args(argv)
@@ -48,7 +49,7 @@ def _run(options: argparse.Namespace) -> int:
     if with_reports:
         _score_reports(detector, folder / sets.REPORTS, options.errors)
     if "code".startswith(only):
-        _score_code(detector, options.code_kb * 1000, options.errors)
+        _score_code(detector, options.code_kb * 1000, options.code_seed, options.errors)
     return 0
 
 
@@ -98,13 +99,13 @@ def _score_reports(detector: Detector, path: Path, errors: bool) -> None:
     print(f"user-reports: {len(cases) - len(failed)} of {len(cases)} cases pass.{failing}\n")
 
 
-def _score_code(detector: Detector, size: int, errors: bool) -> None:
+def _score_code(detector: Detector, size: int, seed: int, errors: bool) -> None:
     counts: dict[str, tuple[int, ...]] = {}
     for name, corpus in real_code.corpora().items():
         if not corpus:
             print(f"{name}: not installed, so not measured.\n")
             continue
-        files = list(real_code.sample(corpus, size))
+        files = list(real_code.sample(corpus, size, seed))
         run = predict(detector, files)
         found = list(mistakes(files, run.predictions))
         false = [alarm for alarm in found if not real_code.is_credit(alarm.example.text, alarm.predicted[0])]

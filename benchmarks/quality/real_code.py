@@ -36,10 +36,10 @@ def corpora() -> dict[str, Corpus]:
     }
 
 
-def sample(corpus: Corpus, size: int) -> Iterator[Example]:
+def sample(corpus: Corpus, size: int, seed: int) -> Iterator[Example]:
     """The opening lines of files in a seeded order, until there are `size` bytes."""
     names = sorted(corpus)
-    random.Random(0).shuffle(names)
+    random.Random(seed).shuffle(names)
     for name in names:
         if size <= 0:
             return
