@@ -26,8 +26,8 @@ _MOST_GRAPH_BYTES = 2_000_000_000
 
 
 def require_extra() -> None:
-    if not all(importlib.util.find_spec(name) for name in ("torch", "transformers")):
-        raise PiiError("this needs PyTorch and Transformers; run `pip install 'pii-worker[train]'`")
+    if not all(importlib.util.find_spec(name) for name in ("torch", "transformers", "faker")):
+        raise PiiError("this needs the `train` extra; run `pip install 'pii-worker[train]'`")
 
 
 def export_int8(source_folder: Path, out_folder: Path) -> None:

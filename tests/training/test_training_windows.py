@@ -3,6 +3,7 @@ from random import Random
 import numpy as np
 
 from pii_trainer.datasets import Example
+from pii_trainer.training.blurring import blurred
 from pii_trainer.training.windows import batches, cut_windows, tags_for
 from pii_worker.spans import Span
 
@@ -47,3 +48,13 @@ def test_batches_hold_every_window_once_within_the_budget(letters):
     found = batches(windows, 100, Random(0))
     assert sorted(index for batch in found for index in batch) == list(range(len(windows)))
     assert all(len(batch) * max(len(windows[i].ids) for i in batch) <= 100 for batch in found)
+
+
+def test_blurring_changes_the_words_around_a_new_kind_only():
+    rng = Random(0)
+    new = example("ask Ann about the big T-1 today", ("T-1", "ticket"))
+    copies = [blurred(new, ["ticket"], ["word"], rng) for _ in range(20)]
+    assert len({copy.text for copy in copies}) > 5
+    assert all(" Ann " in c.text and [c.text[s.start : s.end] for s in c.spans] == ["T-1"] for c in copies)
+    old = example("call me on 123", ("123", "phone"))
+    assert all(blurred(old, ["ticket"], ["word"], rng) == old for _ in range(20))

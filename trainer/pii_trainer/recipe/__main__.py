@@ -8,7 +8,6 @@ from pathlib import Path
 from pii_installer.export import require_extra
 from pii_manifests import command
 from pii_trainer.datasets.files import find_files
-from pii_trainer.recipe.public_sets import FILES
 
 _NAME = "python -m pii_trainer.recipe"
 
@@ -19,7 +18,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         "Rebuild the built-in model. Run it again to go on after an interruption.",
         f"{_NAME} public-sets --work-dir build/model --dest worker/pii_worker/builtin",
     )
-    parser.add_argument("data", type=Path, metavar="DATA", help=f"the folder that holds {', '.join(FILES)}")
+    parser.add_argument("data", type=Path, metavar="DATA", help="the folder of public training sets")
     parser.add_argument(
         "--work-dir", type=Path, required=True, metavar="DIR", help="for each round's weights"
     )
@@ -30,11 +29,11 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _rebuild(arguments: argparse.Namespace) -> int:
-    find_files([arguments.data / name for name in FILES])
     require_extra()
-    from pii_trainer.recipe import build
+    from pii_trainer.recipe import build, public_sets
     from pii_trainer.training.run import usable_device
 
+    find_files([arguments.data / name for name in public_sets.FILES])
     model, tokenizer = build.train(arguments.data, arguments.work_dir, str(usable_device(arguments.device)))
     for kind, least in build.publish(model, tokenizer, arguments.work_dir, arguments.dest).items():
         print(f"{kind}: least score {least}", file=sys.stderr)

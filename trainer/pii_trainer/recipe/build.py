@@ -6,14 +6,18 @@ import sys
 from pathlib import Path
 from random import Random
 
+import msgspec
+import torch
 from tokenizers import Tokenizer
 from transformers import PreTrainedModel
 
 from pii_installer import export
-from pii_manifests import KINDS
+from pii_installer.tuning.measure import Bench
+from pii_manifests import KINDS, documents
+from pii_manifests.files import write_atomically
 from pii_trainer.recipe import student
 from pii_trainer.recipe.mining import hardest
-from pii_trainer.recipe.rounds import ROUNDS, draw_examples
+from pii_trainer.recipe.rounds import ROUNDS, SHIPPED_MEAN_OF, draw_examples
 from pii_trainer.recipe.thresholds import choose_min_scores
 from pii_trainer.training.loop import Schedule, fit
 from pii_trainer.training.package import write_package
@@ -28,11 +32,12 @@ def train(data: Path, work: Path, device: str) -> tuple[PreTrainedModel, Tokeniz
         _say("choosing the vocabulary and narrowing the base")
         sample = draw_examples(ROUNDS[0], 0, data)
         _save(*student.untrained_model(sample, student.LAYERS, student.WIDTH), _stage(work, 0))
-    done = max(number for number in range(len(ROUNDS) + 1) if _stage(work, number).exists())
-    model, _ = export.load_classifier(_stage(work, done))
-    tokenizer = export.load_tokenizer(_stage(work, done))
-    model.to(device)  # type: ignore[arg-type]
-    for number, plan in enumerate(ROUNDS[done:], done + 1):
+    tokenizer = export.load_tokenizer(_stage(work, 0))
+    for number, plan in enumerate(ROUNDS, 1):
+        if _stage(work, number).exists():
+            continue
+        model = _mean(work, range(number - plan.averaged, number))
+        model.to(device)
         drawn = list(
             cut_windows(draw_examples(plan, number, data), tokenizer, tags_for(KINDS), student.WINDOW)
         )
@@ -48,7 +53,14 @@ def train(data: Path, work: Path, device: str) -> tuple[PreTrainedModel, Tokeniz
         )
         _save(model, tokenizer, _stage(work, number))
         checkpoint.unlink()
-    return model, tokenizer
+    return _mean(work, range(len(ROUNDS) + 1)[-SHIPPED_MEAN_OF:]), tokenizer
+
+
+def _mean(work: Path, rounds: range) -> PreTrainedModel:
+    models = [export.load_classifier(_stage(work, number))[0] for number in rounds]
+    for weights in zip(*(model.parameters() for model in models), strict=True):
+        weights[0].data = torch.stack(weights).detach().mean(0)
+    return models[0]
 
 
 def _stage(work: Path, number: int) -> Path:
@@ -84,5 +96,14 @@ def publish(model: PreTrainedModel, tokenizer: Tokenizer, work: Path, destinatio
     with installed(package) as manifest:
         min_score = choose_min_scores(manifest)
     write(min_score=min_score)
-    install_into(package, destination)
+    _allow_batching(install_into(package, destination))
     return min_score
+
+
+def _allow_batching(path: Path) -> None:
+    """Record what tuning's probe finds. The rest of tuning holds for one CPU only, so it is not shipped."""
+    located = documents.load_runtime(path)
+    batching = Bench(located).can_batch(Path(located.model_dir) / located.model_path)
+    write_atomically(
+        path, documents.encode(msgspec.structs.replace(located, model_dir=".", batching=batching))
+    )

@@ -6,7 +6,7 @@ from pathlib import Path
 from random import Random
 
 from pii_trainer.datasets import Example
-from pii_trainer.recipe import public_sets
+from pii_trainer.recipe import public_sets, variation, words
 from pii_trainer.recipe.generator import default_clean_sources, generate
 
 
@@ -20,6 +20,8 @@ class Round:
     share: float
     learning_rate: float
     final_share: float
+    averaged: int = 1
+    """It starts from the mean of this many earlier rounds' weights, which evens out their quirks."""
 
 
 # fmt: off
@@ -28,29 +30,46 @@ ROUNDS = (
     Round(9_000,    5_000, 500,    1.0,  3e-4, 0.2),
     Round(22_000,   6_000, 500,    0.45, 2.5e-4, 0.15),
     Round(30_000,   7_000, 500,    0.33, 2e-4, 0.15),
+    Round(36_000,   8_000, 500,    0.3,  2e-4, 0.15),
+    Round(36_000,   8_000, 400,    0.28, 1.7e-4, 0.15),
+    Round(36_000,   9_000, 300,    0.28, 1.5e-4, 0.15),
+    Round(28_000,   9_000, 200,    0.28, 1.2e-4, 0.1, averaged=4),
 )
 # fmt: on
+SHIPPED_MEAN_OF = 1
 
 _SWAPPED = 0.5
-_RECASED = 0.08
+_UNFAMILIAR = 0.4
+_REWORDED = 0.35
+_RECASED = 0.03
 _JOINED = 0.1
+_PROSE = ("-sentence", "-request", "-paragraph", "-mail", "-chat")
 
 
 def draw_examples(plan: Round, seed: int, data: Path) -> list[Example]:
     rng = Random(seed)
     generated = list(generate(plan.generated, seed, default_clean_sources()))
-    names = sorted(set(public_sets.full_names(generated)))
+    names = sorted(set(variation.full_names(generated)))
+    generated = [_varied(example, rng) if example.id.endswith(_PROSE) else example for example in generated]
     tweets = public_sets.tweets(data)
     # Few tweets name anyone, so those count twice.
     tweets += [tweet for tweet in tweets if tweet.spans]
     drawn = []
     for tweet in rng.sample(tweets, min(plan.tweets, len(tweets))):
         if names and rng.random() < _SWAPPED:
-            tweet = public_sets.swapped(tweet, names, rng)
-        drawn.append(public_sets.recased(tweet, rng) if rng.random() < _RECASED else tweet)
+            tweet = variation.swapped(tweet, names, rng)
+        if rng.random() < _UNFAMILIAR:
+            tweet = variation.unfamiliar(tweet, words.places(), rng)
+        drawn.append(_varied(tweet, rng))
     chinese = public_sets.chinese(data)
     chinese = rng.sample(chinese, min(plan.chinese, len(chinese)))
     return [*_some_joined(generated, rng), *_some_joined(drawn, rng), *chinese]
+
+
+def _varied(example: Example, rng: Random) -> Example:
+    if rng.random() < _REWORDED:
+        example = variation.reworded(example, words.ordinary_english(), words.ordinary_chinese(), rng)
+    return variation.recased(example, rng) if rng.random() < _RECASED else example
 
 
 def _some_joined(examples: Sequence[Example], rng: Random) -> list[Example]:

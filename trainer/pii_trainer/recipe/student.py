@@ -1,34 +1,27 @@
 """The untrained built-in model: the base's first layers, with a pruned vocabulary and narrower layers."""
 
-import importlib
-import pkgutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from random import Random
 
 import torch
-from faker.providers import person
-from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer
 from torch import Tensor, nn
 from transformers import BertConfig, BertForTokenClassification, BertModel
 
 from pii_manifests import KINDS
 from pii_trainer.datasets import Example
+from pii_trainer.recipe import words
 from pii_trainer.recipe.vocabulary import SPECIAL, Piece, build_tokenizer, choose_pieces
 from pii_trainer.training.base import fetch
 from pii_trainer.training.loop import predict
 from pii_trainer.training.windows import Window, cut_windows, tags_for
 
-BASE = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 LAYERS = 6
 WIDTH = 768
 WINDOW = 192
 
-# Only its vocabulary is used, as a list of common English words and names.
-_ENGLISH_WORDS = "google-bert/bert-base-cased"
 _VOCABULARY = 64_000
-_NAMES_A_LOCALE = 600
 _REFITTING_EXAMPLES = 1_200
 _DROPPED_AT_ONCE = 48
 
@@ -37,12 +30,12 @@ def untrained_model(
     sample: Sequence[Example], layers: int, width: int
 ) -> tuple[BertForTokenClassification, Tokenizer]:
     """`sample` shows the text that the model will read. The base is downloaded on first use."""
-    base = fetch(BASE)
-    listed = hf_hub_download(_ENGLISH_WORDS, "vocab.txt")
-    words = " ".join(
-        word for word in Path(listed).read_text(encoding="utf-8").split() if word.isalpha() and word.isascii()
-    )
-    corpus = [*(example.text for example in sample), words, words, words, " ".join(_names())]
+    base = fetch(words.BASE)
+    corpus = [
+        *(example.text for example in sample),
+        *[" ".join(words.english())] * 3,
+        " ".join(words.names()),
+    ]
     pieces = choose_pieces((base / "tokenizer.json").read_text(encoding="utf-8"), corpus, _VOCABULARY)
     tokenizer, tags = build_tokenizer(pieces), tags_for(KINDS)
     torch.manual_seed(0)
@@ -51,15 +44,6 @@ def untrained_model(
         some = Random(0).sample(sample, min(_REFITTING_EXAMPLES, len(sample)))
         narrow(model, list(cut_windows(some, tokenizer, tags, WINDOW)), width)
     return model, tokenizer
-
-
-def _names() -> Iterator[str]:
-    for module in pkgutil.iter_modules(person.__path__):
-        provider = importlib.import_module(f"{person.__name__}.{module.name}").Provider
-        for names in (provider.first_names, provider.last_names):
-            if not isinstance(names, property):
-                # Some locales list their names in a set's order, which differs from run to run.
-                yield from Random(0).sample(sorted(names), min(_NAMES_A_LOCALE, len(names)))
 
 
 def _first_layers(

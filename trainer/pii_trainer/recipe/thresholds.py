@@ -7,8 +7,8 @@ from pii_trainer.evaluation import Counts, score
 from pii_trainer.recipe import development
 from pii_worker import Detector, Policy
 
-# Coarse, since a kind has only tens of spans to go by. Rules score 0.9 or more, and must all pass.
-_CHOICES = (0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
+# Coarse and moderate, since a kind has only tens of spans to go by.
+_CHOICES = (0.4, 0.5, 0.6, 0.7, 0.8)
 _USUAL = 0.6
 # What it takes, in errors, to move a step away from the usual score.
 _STEP_COST = 0.75

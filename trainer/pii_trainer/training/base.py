@@ -22,7 +22,9 @@ from pii_worker.model.loading import BUILTIN
 _REPOSITORY = re.compile(r"(?:[A-Za-z0-9][\w.-]*/)?[A-Za-z0-9][\w.-]*", re.ASCII)
 _DATA_FILES = ["*.json", "model*.safetensors", "vocab.txt", "merges.txt", "*.model", "LICENSE*", "NOTICE*"]
 _DEFAULT_WINDOW = 256
+# In logits: how far a new tag starts behind O in a new head, and behind the tag that it is copied from.
 _UNLIKELY = 4.0
+_BEHIND = 1.5
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,7 @@ def set_kinds(base: Base, kinds: Sequence[str]) -> None:
             like = tag if tag in known else f"{tag[:2]}account"
             if like in known:
                 head.weight[row] = old.weight[known.index(like)]
-                head.bias[row] = old.bias[known.index(like)] - (0 if like == tag else _UNLIKELY)
+                head.bias[row] = old.bias[known.index(like)] - (0 if like == tag else _BEHIND)
     model.classifier = head
     model.config.id2label = dict(enumerate(tags))
     model.config.label2id = {tag: row for row, tag in enumerate(tags)}

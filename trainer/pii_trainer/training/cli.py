@@ -76,7 +76,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("--epochs", type=whole(1, 1000), metavar="N", help="default: from 3 for much data to 40 for little")
     add("--learning-rate", type=_rate, default=1e-4, metavar="RATE", help="at its peak (default: 1e-4)")
-    add("--batch-tokens", type=whole(1), default=512, metavar="N", help="tokens a step (default: 512)")
+    add("--batch-tokens", type=whole(1), default=384, metavar="N", help="tokens a step (default: 384)")
     add(
         "--replay",
         type=whole(0, 100_000),

@@ -30,6 +30,8 @@ class Schedule:
     batch_tokens: int = 512
     seed: int = 0
     final_share: float = 0.0
+    head_factor: float = 1.0
+    """How much faster the classifier learns. New rows in it have far to go."""
 
 
 def fit(
@@ -49,7 +51,12 @@ def fit(
     # Frozen, the embeddings of words that the data lacks stay comparable with those of words that it has.
     model.get_input_embeddings().requires_grad_(False)
     weights = [weight for weight in model.parameters() if weight.requires_grad]
-    optimizer = torch.optim.AdamW(weights, betas=(0.9, 0.98), weight_decay=0.01, fused=True)
+    head = set(model.get_submodule("classifier").parameters())
+    groups = [
+        {"params": [weight for weight in weights if weight not in head], "factor": 1.0},
+        {"params": [weight for weight in weights if weight in head], "factor": schedule.head_factor},
+    ]
+    optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.01, fused=True)
     first = _restore(checkpoint, weights, optimizer) if checkpoint and checkpoint.exists() else 0
     # Dropout stays off: on a CPU it costs more time than it repays.
     model.eval()
@@ -62,7 +69,8 @@ def fit(
                 raise PiiError("training diverged; start again with a lower --learning-rate")
             loss.backward()
             torch.nn.utils.clip_grad_norm_(weights, 1.0)
-            optimizer.param_groups[0]["lr"] = _rate(schedule, step, len(steps))
+            for group in optimizer.param_groups:
+                group["lr"] = group["factor"] * _rate(schedule, step, len(steps))
             optimizer.step()
             optimizer.zero_grad()
             bar.set_postfix(loss=f"{loss.item():.4f}", refresh=False)

@@ -17,8 +17,8 @@ CHECKSUMS = "SHA256SUMS"
 
 
 def tags_of(model: PreTrainedModel) -> list[str]:
-    names = model.config.id2label or {}
-    return [str(names[index]) for index in sorted(names)]
+    names = {int(index): name for index, name in (model.config.id2label or {}).items()}
+    return [names[index] for index in sorted(names)]
 
 
 def write_package(

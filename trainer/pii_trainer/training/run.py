@@ -2,7 +2,7 @@
 
 import hashlib
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from random import Random
 
 import torch
@@ -12,6 +12,7 @@ from pii_manifests import KINDS, PiiError
 from pii_trainer.datasets import DatasetError, Example, split_messages
 from pii_trainer.training import labels, output
 from pii_trainer.training.base import Base, load_base, set_kinds
+from pii_trainer.training.blurring import blurred, words_in
 from pii_trainer.training.loop import Schedule, fit, mean_loss
 from pii_trainer.training.options import Options
 from pii_trainer.training.package import write_package
@@ -20,6 +21,7 @@ from pii_trainer.training.retention import anchored, replayed
 from pii_trainer.training.windows import Window, cut_windows, tags_for
 
 _ENOUGH_WINDOWS = 2_000
+_HEAD_FACTOR = 10
 _EPOCHS = (3, 40)
 _REPLAY = (16, 2_000)
 
@@ -31,15 +33,11 @@ def train(options: Options) -> None:
     training, validation = _split(options, base)
     kinds = _kinds(options, base, [*training, *validation])
     set_kinds(base, kinds)
-    base.model.to(device)  # type: ignore[arg-type]
+    base.model.to(device)
     tags = tags_for(kinds)
-    windows, held_out = (
-        list(cut_windows(e, base.tokenizer, tags, base.window)) for e in (training, validation)
-    )
-    if not windows:
-        raise DatasetError("there is no text to train on; check the data sets")
-    epochs = _epochs(options, base, windows, tags)
-    schedule = Schedule(options.learning_rate, options.batch_tokens, options.seed)
+    held_out = list(cut_windows(validation, base.tokenizer, tags, base.window))
+    epochs = _epochs(options, base, training, tags)
+    schedule = Schedule(options.learning_rate, options.batch_tokens, options.seed, head_factor=_HEAD_FACTOR)
     checkpoint = output.begin(options.output_dir, _fingerprint(base, epochs, schedule))
 
     def after_epoch(number: int) -> None:
@@ -110,17 +108,31 @@ def _kinds(options: Options, base: Base, examples: Sequence[Example]) -> list[st
 
 
 def _epochs(
-    options: Options, base: Base, windows: Sequence[Window], tags: Sequence[str]
+    options: Options, base: Base, examples: Sequence[Example], tags: Sequence[str]
 ) -> list[list[Window]]:
+    def cut(some: Iterable[Example]) -> list[Window]:
+        return list(cut_windows(some, base.tokenizer, tags, base.window))
+
+    def prepared(some: Iterable[Example]) -> list[Window]:
+        return anchored(base.model, cut(some)) if base.kinds else cut(some)
+
+    windows = prepared(examples)
+    if not windows:
+        raise DatasetError("there is no text to train on; check the data sets")
     count = options.epochs or _clamp(_ENOUGH_WINDOWS // len(windows), *_EPOCHS)
     replay = options.replay
     if replay is None:
         replay = _clamp(len(windows), *_REPLAY) if set(KINDS) <= set(base.kinds) else 0
-    if base.kinds:
-        windows = anchored(base.model, windows)
     extra = replayed(count * replay, options.seed)
+    new_kinds = set(options.declared) - {*KINDS, *base.kinds}
+    if not new_kinds or len(windows) > _ENOUGH_WINDOWS:
+        return [[*windows, *cut(extra[epoch::count])] for epoch in range(count)]
+    words, rng = words_in([*examples, *extra]), Random(options.seed)
     return [
-        [*windows, *cut_windows(extra[epoch::count], base.tokenizer, tags, base.window)]
+        [
+            *prepared(blurred(example, new_kinds, words, rng) for example in examples),
+            *cut(extra[epoch::count]),
+        ]
         for epoch in range(count)
     ]
 
