@@ -47,7 +47,8 @@ HARMLESS = {
     "payment_card": ['{"ts": «1712345678901»}'],
     "private_date": ["pruned «Monthly»"],
     "private_address": [
-        "# Foundation, Inc., «51 Franklin Street, Fifth Floor»,\n# Boston, MA 02110-1301, USA."
+        "# Foundation, Inc., «51 Franklin Street, Fifth Floor»,\n# Boston, MA 02110-1301, USA.",
+        "/*\n * Copyright (c) 2019 Tessel Ltd.\n *\n * Write to «4 Quay Street, Cork».\n */",
     ],
 }
 
@@ -87,7 +88,14 @@ VALUES = {
         "«Todo»",
         "[Removed by «Ann Lee»]",
     ],
-    "private_address": ["«Hidden Valley Road»", "«hidden valley road»", "«51 Franklin Street», Salem"],
+    "private_address": [
+        "«Hidden Valley Road»",
+        "«hidden valley road»",
+        "«51 Franklin Street», Salem",
+        "# Copyright 2019 Tessel Ltd.\n\n# ships to «4 Quay Street, Cork»",
+        "// Copyright 2019 Tessel Ltd.\nhome = '«4 Quay Street, Cork»'",
+        "* Copyright claim by my aunt\n* She lives at «4 Quay Street, Cork»",
+    ],
     "payment_card": ["«**** **** **** 4242»"],
     "phone": ["phone: «1712345678901»"],
     "private_date": ["born on «Christmas Day»"],

@@ -1,6 +1,7 @@
 """Which of a model's spans are plainly not values. A wrong yes is a leak, so any doubt is a no."""
 
 import re
+from itertools import takewhile
 
 from pii_manifests import KINDS
 from pii_worker.rules import clues
@@ -31,6 +32,9 @@ _LICENCE_ADDRESS = re.compile(
     r"(?:51 Franklin|59 Temple|675 Mass)[\w\s,.*#/;-]{0,50}?"
     r"MA[\s,*#/;]+0(?:2110-1301|2111-1307|2139)(?:[\s,*#/;]+USA)?"
 )
+_NOTICE_REACH = 2000
+_COMMENT = re.compile(r"[ \t]{0,8}(?:/?\*|//|#|--|;)")
+_COPYRIGHT = re.compile(r"\W{1,12}copyright (?:\(c\) ?|© ?)?\d{4}", re.IGNORECASE)
 _UNIT = re.compile(r"<(?:REDACTED|[A-Z][A-Z0-9_]*_(?:\d{1,6}|[0-9a-f]{16}))>")
 _LABELS = frozenset(f"<{kind.upper()}>" for kind in KINDS)
 # These are placeholders for a password, but somebody's name.
@@ -63,8 +67,14 @@ def is_harmless(text: str, span: Span) -> bool:
         case "private_date":
             return _FREQUENCY.fullmatch(value) is not None
         case "private_address":
-            return bool(_surroundings(text, span, _LICENCE_ADDRESS))
+            return bool(_surroundings(text, span, _LICENCE_ADDRESS)) or _in_copyright_notice(text, span)
     return False
+
+
+def _in_copyright_notice(text: str, span: Span) -> bool:
+    """Whether `span` is in a comment that opens with a copyright line, and so was written to be published."""
+    lines = text[max(0, span.start - _NOTICE_REACH) : span.end].split("\n")
+    return any(map(_COPYRIGHT.match, takewhile(_COMMENT.match, reversed(lines))))
 
 
 def _stands_in(value: str) -> bool:
