@@ -9,7 +9,7 @@ BODIES = [b"[]", b'{"a":"\xc3\xa9"}', b"{}"]
 
 
 @pytest.mark.parametrize("framing", ["length", "headers", "lines"])
-@given(lead=st.sampled_from([b"", BOM]), size=st.integers(1, 80))
+@given(lead=st.sampled_from([b"", BOM, BOM * 2]), size=st.integers(1, 80))
 def test_any_cutting_gives_the_same_bodies(framing, lead, size):
     data = lead + b"".join(frame(body, framing) for body in BODIES)
     reader = FrameReader()

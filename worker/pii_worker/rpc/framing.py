@@ -13,6 +13,7 @@ Framing = Literal["length", "headers", "lines"]
 BOM = b"\xef\xbb\xbf"
 _MAX_HEADER_BYTES = 8192
 _HEADER_START = b"content-"
+_LEAD = re.compile(rb"\A(?:\s|%b)*" % BOM)
 _TEXT = re.compile(rb"[\t\r\n -~]*")
 _HEADERS_END = re.compile(rb"\r?\n\r?\n")
 _CONTENT_LENGTH = re.compile(rb"^content-length:[ \t]*([0-9]{1,20})[ \t]*\r?$", re.IGNORECASE | re.MULTILINE)
@@ -69,20 +70,18 @@ class FrameReader:
             raise CutShortError("the input ended inside a frame")
 
     def _recognise(self) -> Framing | None:
-        if BOM.startswith(self._buffer[:3]):
-            if len(self._buffer) < len(BOM):
-                return None
-            del self._buffer[:3]
+        while self._buffer.startswith(BOM):
+            del self._buffer[: len(BOM)]
         # A legal length begins with a byte from 0 to 4, which text never does.
         head = bytes(self._buffer[:_MAX_HEADER_BYTES])
-        text = head.lstrip().removeprefix(BOM)
+        text = _LEAD.sub(b"", head)
         if text[:1] in (b"{", b"["):
             return "lines"
-        if not _TEXT.fullmatch(head[:4]):
+        if not BOM.startswith(text) and not _TEXT.fullmatch(text[:4].partition(b"\n")[0]):
             return "length"
         if text.lower().startswith(_HEADER_START):
             return "headers"
-        undecided = _HEADER_START.startswith(text.lower()) or (len(head) < 4 and b"\n" not in text)
+        undecided = _HEADER_START.startswith(text.lower()) or (len(text) < 4 and b"\n" not in text)
         return None if undecided and len(head) < _MAX_HEADER_BYTES else "lines"
 
     def _line(self) -> bytes | None:
