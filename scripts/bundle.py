@@ -4,6 +4,7 @@ Run it with a Python that has this project and its `bundle` extra, on the platfo
 """
 
 import argparse
+import importlib.metadata
 import importlib.util
 import shutil
 import subprocess
@@ -45,14 +46,13 @@ def build(folder: Path) -> None:
             *(f"--exclude-module={name}" for name in _LEFT_OUT.split()),
             # For the dependencies' licences.
             "--recursive-copy-metadata=pii-worker",
-            "--collect-data=onnxruntime",
+            *(f"--add-data={path}:onnxruntime" for path in _runtime_licences()),
             "--exclude-module=readline",  # It would bring a library under the GPL.
             "--python-option=X utf8",
             "--noupx",
-            "--log-level=ERROR",
             str(Path(__file__).absolute().with_name("bundle_entry.py")),
         ]
-        if subprocess.run([sys.executable, "-m", "PyInstaller", *arguments]).returncode:
+        if subprocess.run([sys.executable, "-m", "PyInstaller", "--log-level=ERROR", *arguments]).returncode:
             sys.exit("bundle: PyInstaller failed; its messages are above")
         built = Path(scratch, "dist", _WORKER)
         worker = built / (_WORKER + ".exe" * (sys.platform == "win32"))
@@ -62,6 +62,12 @@ def build(folder: Path) -> None:
         if folder.exists():
             folder.rename(Path(scratch, "earlier"))
         built.rename(folder)
+
+
+def _runtime_licences() -> list[Path]:
+    """ONNX Runtime keeps them in its package, not with its metadata."""
+    files = importlib.metadata.files("onnxruntime") or []
+    return [Path(file.locate()) for file in files if file.name in ("LICENSE", "ThirdPartyNotices.txt")]
 
 
 def _strip_python(contents: Path) -> None:

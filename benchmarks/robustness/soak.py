@@ -59,7 +59,7 @@ def _is_own_result(message: dict[str, Any], result: Any) -> bool:
         )
     if message["method"] == "redact":
         return address in json.dumps(result["vault"]) and address not in result["results"][0]["text"]
-    return message["method"] != "restore" or result["text"].startswith(address)
+    return bool(message["method"] != "restore" or result["text"].startswith(address))
 
 
 def soak(worker: Worker, count: int) -> Iterator[tuple[int, Counter[str]]]:
