@@ -1,5 +1,6 @@
 """The measurements. Each gets its inputs ready, and returns a function that times them."""
 
+import compileall
 import random
 import statistics
 import time
@@ -7,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from benchmarks.speed import texts
-from benchmarks.speed.process import Process, started, warmed
+from benchmarks.speed.process import ROOT, Process, started, warmed
 from benchmarks.speed.workbench import Workbench
 from pii_manifests import documents
 
@@ -159,6 +160,10 @@ def _waits_during(process: Process, long: str, short: Sequence[str]) -> Iterator
 
 
 def start(bench: Workbench) -> Timing:
+    # As pip does for an installed package, and has done for Presidio.
+    for package in ("manifests", "worker"):
+        compileall.compile_dir(ROOT / package, quiet=1)
+
     def first_answer(command: Sequence[str]) -> float:
         begun = time.perf_counter()
         with started(command) as process:

@@ -26,7 +26,7 @@ STEADY = [reading()] * 40
 def test_the_same_spans_with_close_scores_agree():
     verdict = judge([reading(), *STEADY], [reading(score=0.9), *STEADY])
     assert verdict.agrees
-    assert str(verdict).startswith("0 of 41 spans differ")
+    assert str(verdict).startswith("0 clear and 0 borderline differences in 41 spans")
 
 
 @pytest.mark.parametrize(
@@ -43,6 +43,11 @@ def test_a_few_borderline_spans_may_tip_but_not_many():
     before, after = reading(byron=0.1), reading("Ada", byron=-0.1)
     assert judge([before, *STEADY], [after, *STEADY]).agrees
     assert not judge([before] * 3 + STEADY, [after] * 3 + STEADY).agrees
+
+
+def test_a_borderline_span_whose_score_moves_counts_as_tipped():
+    verdict = judge([reading(byron=0.1, score=0.75), *STEADY], [reading(byron=2, score=0.95), *STEADY])
+    assert (verdict.changed, verdict.tipped) == (0, 1)
 
 
 def test_doubt_about_one_word_does_not_excuse_losing_the_rest():

@@ -12,7 +12,7 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 import standins
 from pii_installer import tuning
 from pii_installer.install import Request, install
-from pii_installer.tuning import int8, ladder, measure, rewrite
+from pii_installer.tuning import int8, ladder, measure, norms, rewrite
 from pii_installer.tuning.probes import PROBES, SAMPLE
 from pii_manifests import documents
 from pii_manifests.cpu import cpu_features
@@ -61,7 +61,7 @@ def outcomes(manifest):
 @pytest.fixture
 def seconds(monkeypatch):
     """Lets tiny graphs be tuned, and stands in for the clock: the time of each graph, by its name."""
-    times = {"model_int4": 10, "int8": 4, "int8-most": 5, "int8-half": 6, "fused": 8}
+    times = {"model_int4": 10, "int8": 4, "int8-most": 5, "int8-half": 6, "fused": 8, "attention": 9}
     real = measure.Bench.measure
     monkeypatch.setattr(tuning, "_SMALLEST_BYTES", 0)
     monkeypatch.setattr(measure, "_RUNS", 1)
@@ -118,6 +118,13 @@ def test_a_damaging_rewrite_is_rejected_for_a_milder_one(tmp_path, seconds, monk
     assert outcomes(manifest) == expected
     assert manifest.tuning.level == level
     assert left_behind(manifest) == [f"{level}.onnx", f"{level}.onnx.data"]
+
+
+def test_a_damaging_fusion_is_rejected_for_attention_alone(tmp_path, seconds, monkeypatch):
+    monkeypatch.setattr(norms, "_epsilon", lambda *_: 5.0)
+    manifest = tune(installed(load(QWEN), tmp_path))
+    assert outcomes(manifest)[-2:] == ["fused: rejected", "attention: agrees"]
+    assert left_behind(manifest) == ["attention.onnx", "attention.onnx.data"]
 
 
 def test_out_of_time_it_goes_straight_to_fusion(tmp_path, seconds, monkeypatch):

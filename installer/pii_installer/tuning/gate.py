@@ -16,8 +16,9 @@ from pii_installer.tuning.rounding import relative_error
 from pii_worker.model.adapters.pplx import sigmoid
 
 _DECIDED = 0.75
-_MOST_TIPPED = 0.05
-_MOST_SCORE_GAP = 0.1
+# Exact fusions alone tip nearly this share of an unsure model's spans.
+_MOST_TIPPED = 0.1
+_CLOSE = 0.1
 # This still guards a model that finds nothing in the probes.
 _MOST_DRIFT = 0.15
 
@@ -29,37 +30,32 @@ class Verdict:
     spans: int
     """How many the original finds."""
     changed: int
-    """Spans that only one of the graphs finds, borderline ones apart."""
+    """Clear spans that only one graph finds or whose score has moved, and sensitivities that have moved."""
     tipped: int
-    """The borderline ones."""
-    score_gap: float
+    """Borderline spans of which the same is true."""
     drift: float
     """The relative change in the logits."""
 
     @property
     def agrees(self) -> bool:
-        return (
-            not self.changed
-            and self.tipped <= math.ceil(self.spans * _MOST_TIPPED)
-            and self.score_gap <= _MOST_SCORE_GAP
-            and self.drift <= _MOST_DRIFT
-        )
+        few = math.ceil(self.spans * _MOST_TIPPED)
+        return not self.changed and self.tipped <= few and self.drift <= _MOST_DRIFT
 
     def __str__(self) -> str:
         return (
-            f"{self.changed + self.tipped} of {self.spans} spans differ, {self.tipped} of them borderline; "
-            f"scores by up to {self.score_gap:.2f}, logits by {self.drift:.1%}"
+            f"{self.changed} clear and {self.tipped} borderline differences in {self.spans} spans, "
+            f"logits moved by {self.drift:.1%}"
         )
 
 
 def judge(original: Sequence[Reading], tuned: Sequence[Reading]) -> Verdict:
     before, after = _scores(original), _scores(tuned)
     differing = before.keys() ^ after.keys()
+    differing |= {key for key in before.keys() & after.keys() if abs(before[key] - after[key]) > _CLOSE}
     tipped = sum(_has_tipped(original[index], tuned[index], start, end) for index, start, end, _ in differing)
-    gaps = [abs(before[key] - after[key]) for key in before.keys() & after.keys()]
-    gaps += np.abs(_sensitivities(original) - _sensitivities(tuned)).tolist()
+    moved = int((np.abs(_sensitivities(original) - _sensitivities(tuned)) > _CLOSE).sum())
     drift = relative_error(_logits(original), _logits(tuned))
-    return Verdict(len(before), len(differing) - tipped, tipped, max(gaps), drift)
+    return Verdict(len(before), len(differing) - tipped + moved, tipped, drift)
 
 
 def _scores(readings: Sequence[Reading]) -> dict[_Key, float]:

@@ -16,6 +16,7 @@ MIN_SPEEDUP = 1.05
 _BEYOND_FUSION = 1.5
 # By level, the share of projections that go to INT8. Those that it harms most stay as shipped.
 _SHARES = {"int8": 1.0, "int8-most": 0.75, "int8-half": 0.5}
+_MILDEST = "attention"
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,8 @@ def climb_down(
     if best is None or best.speedup < _BEYOND_FUSION:
         to_beat = best.speedup if best else MIN_SPEEDUP
         rung = attempt("fused", (), to_beat)
+        if not rung.agrees and rung.speedup >= to_beat:
+            rung = attempt(_MILDEST, (), to_beat)
         if rung.agrees and rung.speedup >= to_beat:
             if best is not None:
                 _remove(best.path)
@@ -67,7 +70,7 @@ def climb_down(
 def _attempt(
     bench: Bench, found: Study, original: Measurement, rung: Rung, sites: Sequence[Site]
 ) -> tuple[Rung, str]:
-    changes = rewrite.write(found, sites, rung.path)
+    changes = rewrite.write(found, sites, rung.path, attention_only=rung.level == _MILDEST)
     if not any(changes):
         return rung, "nothing to rewrite"
     try:

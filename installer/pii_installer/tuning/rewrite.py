@@ -67,14 +67,17 @@ def study(model: onnx.ModelProto, folder: Path, feeds: Mapping[str, Array]) -> S
     return Study(model, folder, replace(trace, samples={}), tuple(sites))
 
 
-def write(found: Study, sites: Collection[Site], path: Path) -> Changes:
-    """Write the graph with every fusion, and with `sites` in INT8. Its weights go to `data_path(path)`."""
+def write(found: Study, sites: Collection[Site], path: Path, *, attention_only: bool = False) -> Changes:
+    """Write the graph with every fusion, and with `sites` in INT8. Its weights go to `data_path(path)`.
+
+    `attention_only` keeps the original's order of arithmetic, for graphs that magnify the last bit.
+    """
     with data_path(path).open("wb") as data:
         graph = Graph(found.model, found.folder, data)
         # Each step matches the exporter's nodes, so it must come before the steps that replace those.
-        rotated = fuse_rotary(graph, found.trace)
-        attention = fuse_attention(graph, found.trace, dict(rotated))
-        norms = fuse_norms(graph, found.trace)
+        rotated = [] if attention_only else fuse_rotary(graph, found.trace)
+        attention = fuse_attention(graph, found.trace, dict(rotated), flash=not attention_only)
+        norms = 0 if attention_only else fuse_norms(graph, found.trace)
         for site in sites:
             rewrite_group(graph, site.projections, site.remedy, products_saturate())
         graph.save(path)
