@@ -58,7 +58,7 @@ def main() -> int:
     parser.add_argument("units", nargs="*", metavar="UNIT", help="repeat these instead of the usual ones")
     parser.add_argument("--method", choices=("detect", "redact"), default="detect")
     parser.add_argument("--manifest")
-    parser.add_argument("--characters", type=int, default=20_000)
+    parser.add_argument("--characters", type=int, default=6000)
     options = parser.parse_args()
     engine = Engine(options.manifest, threads=1, cache_mb=0)
     manual = " ".join(" ".join(topics[name] for name in ("execmodel", "objects", "exceptions")).split())

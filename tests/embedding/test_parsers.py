@@ -1,5 +1,6 @@
 """A quick, seeded run of the fuzz targets."""
 
+import itertools
 from random import Random
 
 import pytest
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 from benchmarks.robustness import inputs, targets
 from pii_worker.engine import Engine
 from pii_worker.errors import PolicyError
+from pii_worker.rpc.framing import BOM
 
 
 @pytest.fixture(scope="module")
@@ -53,3 +55,9 @@ def test_a_target_notices_an_error_that_quotes_its_input(engine, monkeypatch):
     monkeypatch.setattr(targets, "parse_policy", leaky)
     with pytest.raises(AssertionError, match="quotes its input"):
         targets.policy(b"allow = ~", engine)
+
+
+def test_no_opening_depends_on_how_it_is_cut(engine):
+    parts = [BOM, BOM[:1], b"\n", b" ", b"{}", b"a", b"\0", b"content-length:2\n\n"]
+    for opening in itertools.product(parts, repeat=4):
+        targets.frames(b"\0" + b"".join(opening), engine)
