@@ -34,9 +34,10 @@ ROUNDS = (
     Round(36_000,   8_000, 400,    0.28, 1.7e-4, 0.15),
     Round(36_000,   9_000, 300,    0.28, 1.5e-4, 0.15),
     Round(28_000,   9_000, 200,    0.28, 1.2e-4, 0.1, averaged=4),
+    Round(6_000,    7_000, 100,    0.7,  5e-5, 0.0, averaged=5),
 )
 # fmt: on
-SHIPPED_MEAN_OF = 1
+SHIPPED_MEAN_OF = 2
 
 _SWAPPED = 0.5
 _UNFAMILIAR = 0.4
