@@ -18,7 +18,7 @@ BUDGET_MS = 1000
 # What honest work takes, several times over. Only time beyond it comes out of the budget.
 _SECONDS_PER_MATCH = 30e-6
 _SECONDS_PER_SEARCH = 30e-6
-_SECONDS_PER_BYTE = 50e-9
+_SECONDS_PER_BYTE = 25e-9
 _MATCHES_PER_CHECK = 8
 _SAMPLES = 8
 _SAMPLE_BYTES = 4096
