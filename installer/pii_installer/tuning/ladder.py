@@ -58,7 +58,7 @@ def climb_down(
     if best is None or best.speedup < _BEYOND_FUSION:
         to_beat = best.speedup if best else MIN_SPEEDUP
         rung = attempt("fused", (), to_beat)
-        if not rung.agrees and rung.speedup >= to_beat:
+        if not rung.agrees:
             rung = attempt(_MILDEST, (), to_beat)
         if rung.agrees and rung.speedup >= to_beat:
             if best is not None:
