@@ -30,7 +30,7 @@ def main() -> int:
             before, after = _old_kinds(Detector()), _old_kinds(tuned)
     print(f"CPU time of pii-train: {seconds:.0f} s")
     print(f"{KIND} on unseen phrasings: exact F1 {new.f1:.3f}, over {new.expected} values")
-    print(f"The ten kinds on the development set: exact macro F1 {before:.3f} before, {after:.3f} after")
+    print(f"The ten kinds on the development set: exact macro F1 {before:.4f} before, {after:.4f} after")
     return 0
 
 

@@ -82,7 +82,7 @@ def _parser() -> argparse.ArgumentParser:
         type=whole(0, 100_000),
         metavar="N",
         help="generated texts added to each epoch, so that the ten kinds are not forgotten "
-        "(default: as many as there are texts, from 16 to 2,000, if the base knows the ten)",
+        "(default: twice the number of texts, from 16 to 2,000, if the base knows the ten)",
     )
     add("--seed", type=whole(0, 2**32 - 1), default=0, metavar="N", help="default: 0")
     add("--device", default="cpu", help="a PyTorch device, such as cuda or mps (default: cpu)")

@@ -20,7 +20,8 @@ from pii_trainer.training.report import validation_lines
 from pii_trainer.training.retention import anchored, replayed
 from pii_trainer.training.windows import Window, cut_windows, tags_for
 
-_ENOUGH_WINDOWS = 2_000
+_WINDOWS_TO_SEE = 1_000
+_MOST_WINDOWS_BLURRED = 2_000
 _HEAD_FACTOR = 10
 _EPOCHS = (3, 40)
 _REPLAY = (16, 2_000)
@@ -119,13 +120,13 @@ def _epochs(
     windows = prepared(examples)
     if not windows:
         raise DatasetError("there is no text to train on; check the data sets")
-    count = options.epochs or _clamp(_ENOUGH_WINDOWS // len(windows), *_EPOCHS)
+    count = options.epochs or _clamp(_WINDOWS_TO_SEE // len(windows), *_EPOCHS)
     replay = options.replay
     if replay is None:
-        replay = _clamp(len(windows), *_REPLAY) if set(KINDS) <= set(base.kinds) else 0
+        replay = _clamp(2 * len(windows), *_REPLAY) if set(KINDS) <= set(base.kinds) else 0
     extra = replayed(count * replay, options.seed)
     new_kinds = set(options.declared) - {*KINDS, *base.kinds}
-    if not new_kinds or len(windows) > _ENOUGH_WINDOWS:
+    if not new_kinds or len(windows) > _MOST_WINDOWS_BLURRED:
         return [[*windows, *cut(extra[epoch::count])] for epoch in range(count)]
     words, rng = words_in([*examples, *extra]), Random(options.seed)
     return [
