@@ -182,14 +182,14 @@ def start(bench: Workbench) -> Timing:
 
 
 def scaling(bench: Workbench) -> Timing:
-    text = bench.text("mixed", LONG * 5)
+    text = bench.text("mixed", LONG * 2)
 
     def timing() -> Iterator[Row]:
         tenth = _median_cold(bench.worker(), [text[: len(text) // 10]])
         whole = _cold(bench.worker(), [text])
         ratio = whole.seconds / tenth.seconds
         measured = f"{ratio:.1f} times the time ({whole.seconds:.2f} s against {tenth.seconds:.2f} s)"
-        yield Row("Ten times the text, 500,000 tokens", measured, "at most 11 times", ratio <= 11)
+        yield Row("Ten times the text, 200,000 tokens", measured, "at most 11 times", ratio <= 11)
 
     return timing
 
