@@ -9,7 +9,7 @@ import msgspec
 from pii_manifests.descriptor import Descriptor
 from pii_manifests.errors import ModelError
 from pii_manifests.manifest import InstalledManifest, RuntimeManifest
-from pii_manifests.validation import explain
+from pii_manifests.validation import validated
 from pii_manifests.values import MANIFEST_NAME
 
 RUNTIME_MANIFEST_NAME = "run.json"
@@ -41,11 +41,9 @@ def parse_json(data: bytes, name: str) -> dict[str, Any]:
 
 
 def convert(document: dict[str, Any], expected: type[T], name: str) -> T:
-    try:
-        return msgspec.convert(document, expected)
-    except msgspec.ValidationError as error:
-        message = f"{name} is not valid: {explain(error, expected)}"
-    raise ModelError("invalid_manifest", message)
+    return validated(
+        document, expected, lambda fault: ModelError("invalid_manifest", f"{name} is not valid: {fault}")
+    )
 
 
 def parse(document: dict[str, Any], name: str) -> Descriptor | InstalledManifest | RuntimeManifest:

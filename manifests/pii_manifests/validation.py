@@ -1,10 +1,13 @@
 """Say why a value was refused without quoting it, as msgspec's own messages may."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import TypeVar
 
 import msgspec
 from msgspec import inspect
+
+T = TypeVar("T")
 
 _PLACE = re.compile(r" - at `(?:key` in `)?\$([a-z0-9_.\[\]]*)`\Z")
 _UNKNOWN = re.compile(r"Object contains unknown field `(.*)`\Z", re.DOTALL)
@@ -16,7 +19,19 @@ def named(name: object) -> str:
     return f"`{name}`" if isinstance(name, str) and _PLAIN_NAME.fullmatch(name) else "(name withheld)"
 
 
-def explain(error: msgspec.ValidationError, expected: object) -> str:
+def validated(value: object, expected: type[T], refusal: Callable[[str], Exception]) -> T:
+    """`value` as the type `expected`, or else the `refusal` of a safe account of the fault is raised."""
+    try:
+        return msgspec.convert(value, expected)
+    except msgspec.ValidationError as error:
+        fault = _explain(error, expected)
+    except UnicodeError:
+        fault = "a key or a name holds a lone surrogate"
+    # Outside the handler, so that the quoting error is not chained to it.
+    raise refusal(fault)
+
+
+def _explain(error: msgspec.ValidationError, expected: object) -> str:
     """The place and the fault, for an `error` from decoding into the type `expected`."""
     fault, path = str(error), ""
     if place := _PLACE.search(fault):

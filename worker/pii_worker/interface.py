@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from pii_manifests.validation import explain
+from pii_manifests.validation import validated
 from pii_worker.errors import InputError
 from pii_worker.policy import PolicyLike
 from pii_worker.redact import Redaction, Style
@@ -71,10 +71,5 @@ def as_texts(texts: Iterable[TextLike]) -> list[Text]:
 def _checked(text: object) -> Text:
     if not isinstance(text, Text | Mapping):
         raise InputError(f"a text must be a str or a Text, not {type(text).__name__}")
-    try:
-        return msgspec.convert(msgspec.structs.asdict(text) if isinstance(text, Text) else text, Text)
-    except msgspec.ValidationError as error:
-        fault = explain(error, Text)
-    except UnicodeError:
-        fault = "a key holds a lone surrogate"
-    raise InputError(f"a text is not valid: {fault}")
+    fields = msgspec.structs.asdict(text) if isinstance(text, Text) else text
+    return validated(fields, Text, lambda fault: InputError(f"a text is not valid: {fault}"))

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from pii_manifests.validation import explain
+from pii_manifests.validation import validated
 from pii_manifests.values import Score
 from pii_worker.errors import PolicyError
 
@@ -72,13 +72,7 @@ def as_policy(policy: PolicyLike | None) -> Policy:
 
 
 def _converted(document: object, name: str) -> Policy:
-    try:
-        return msgspec.convert(document, Policy)
-    except msgspec.ValidationError as error:
-        fault = explain(error, Policy)
-    except UnicodeError:
-        fault = "a key holds a lone surrogate"
-    raise PolicyError(f"{name} is not valid: {fault}")
+    return validated(document, Policy, lambda fault: PolicyError(f"{name} is not valid: {fault}"))
 
 
 def overlay(base: Policy, top: Policy) -> Policy:

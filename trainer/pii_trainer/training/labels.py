@@ -10,18 +10,10 @@ from pii_manifests.labels import suggest_kind
 from pii_trainer.datasets import DatasetError, Example, read_examples
 from pii_trainer.datasets.files import find_files
 from pii_trainer.datasets.labels import snake_case
+from pii_worker.model.adapters import openai
 
 # These stand for our kinds. Any other name in a label space is a kind of its own, even `employee_id`.
-_PRIVACY_FILTER_V2 = (
-    "account_number",
-    "private_address",
-    "private_date",
-    "private_email",
-    "private_person",
-    "private_phone",
-    "private_url",
-    "secret",
-)
+_PRIVACY_FILTER_V2 = openai.ENTITIES
 # The worker reads at most 256 tags: O, and four for each kind.
 MOST_KINDS = 63
 

@@ -6,7 +6,7 @@ from typing import Any, NoReturn, TypeVar
 import msgspec
 
 from pii_manifests import PiiError
-from pii_manifests.validation import explain
+from pii_manifests.validation import validated
 from pii_worker.errors import InputError
 from pii_worker.json_shape import check_shape
 from pii_worker.limits import MAX_VALUES
@@ -38,13 +38,7 @@ def _refuse(_name: str) -> NoReturn:
 
 
 def convert(value: object, expected: type[T], name: str) -> T:
-    try:
-        return msgspec.convert(value, expected)
-    except msgspec.ValidationError as error:
-        fault = explain(error, expected)
-    except UnicodeError:
-        fault = "a key or a name holds a lone surrogate"
-    raise InputError(f"invalid {name}: {fault}")
+    return validated(value, expected, lambda fault: InputError(f"invalid {name}: {fault}"))
 
 
 def encode(value: object) -> bytes:
