@@ -139,14 +139,14 @@ def test_a_batch_gets_one_reply_without_its_notifications(host):
     }
 
 
-def test_stats_count_the_cache(host):
-    before = host.call("stats")
-    for _ in range(2):
-        host.call("detect", texts=["Zed and Zed"])
-    after = host.call("stats")
-    counted = ("requests", "tokens_read", "tokens_inferred", "cache_hits")
-    assert [after[key] - before[key] for key in counted] == [2, 6, 3, 1]
-    assert after["cache_bytes"] > before["cache_bytes"]
+def test_stats_count_the_cache(standin):
+    # A worker of its own: the shared one may still be running another test's notification.
+    with Host("--manifest", standin("pplx")) as host:
+        for _ in range(2):
+            host.call("detect", texts=["Zed and Zed"])
+        stats = host.call("stats")
+    assert stats.pop("cache_bytes") > 0
+    assert stats == {"requests": 2, "tokens_read": 6, "tokens_inferred": 3, "cache_hits": 1}
 
 
 def test_shutdown_waits_for_earlier_requests(standin):
