@@ -9,6 +9,7 @@ from collections.abc import Callable
 from types import FrameType
 
 from pii_manifests.errors import PiiError
+from pii_manifests.kinds import is_kind_name
 from pii_manifests.version import __version__
 
 
@@ -35,6 +36,14 @@ def whole_number(least: int, most: int | None = None) -> Callable[[str], int]:
         raise argparse.ArgumentTypeError(f"expected a whole number {bounds}")
 
     return convert
+
+
+def kind_list(text: str) -> list[str]:
+    """An argparse `type` for kinds with commas between."""
+    kinds = [kind.strip() for kind in text.split(",")]
+    if not all(map(is_kind_name, kinds)):
+        raise argparse.ArgumentTypeError("expected kinds with commas between, such as email,private_person")
+    return kinds
 
 
 def run(name: str, body: Callable[[], int]) -> int:

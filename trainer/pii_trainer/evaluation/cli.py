@@ -35,7 +35,7 @@ def _parser() -> argparse.ArgumentParser:
     add("datasets", nargs="+", metavar="DATASET", help="a JSON Lines file, gzipped or not, or a glob")
     add("--manifest", type=Path, metavar="FILE", help="from pii-install (default: the built-in model)")
     add("--policy", type=Path, metavar="FILE", help="a policy in TOML or JSON")
-    add("--kinds", type=_kinds, action="extend", metavar="KIND,...", help="score only these kinds")
+    add("--kinds", type=command.kind_list, action="extend", metavar="KIND,...", help="score only these kinds")
     add(
         "--map",
         type=_mapping,
@@ -56,13 +56,6 @@ def _parser() -> argparse.ArgumentParser:
     add("--predictions-out", type=Path, metavar="FILE", help="write texts and found spans as JSON Lines")
     add("--json", action="store_true", help="print one JSON object in place of the table")
     return parser
-
-
-def _kinds(text: str) -> list[str]:
-    names = [name.strip() for name in text.split(",")]
-    if not all(map(is_kind_name, names)):
-        raise argparse.ArgumentTypeError("expected kinds with commas between, such as email,phone")
-    return names
 
 
 def _mapping(text: str) -> tuple[str, str | None]:

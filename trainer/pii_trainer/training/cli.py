@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from pii_installer.export import require_extra
-from pii_manifests import command, is_kind_name
+from pii_manifests import command
 from pii_trainer.datasets.files import find_files
 from pii_trainer.training import output
 from pii_trainer.training.labels import read_label_space
@@ -53,7 +53,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--label-space-json", type=Path, metavar="FILE", help="new labels, in Privacy Filter's format")
     add(
         "--kinds",
-        type=_kinds,
+        type=command.kind_list,
         metavar="KIND,...",
         help="the kinds that the data labels (default: those in each file, and those in the label space)",
     )
@@ -88,13 +88,6 @@ def _parser() -> argparse.ArgumentParser:
     add("--device", default="cpu", help="a PyTorch device, such as cuda or mps (default: cpu)")
     add("--resume", action="store_true", help="go on with the unfinished run in --output-dir")
     return parser
-
-
-def _kinds(text: str) -> list[str]:
-    kinds = [kind.strip() for kind in text.split(",")]
-    if not all(map(is_kind_name, kinds)):
-        raise argparse.ArgumentTypeError("expected kinds with commas between, such as email,private_person")
-    return kinds
 
 
 def _number(text: str) -> float:
