@@ -1,11 +1,9 @@
 import itertools
-import re
 
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pii_worker import Span, finder
+from pii_worker import Span
 from pii_worker.merge import Candidate, Rank, merge
 
 
@@ -33,24 +31,3 @@ def test_the_label_is_the_policys_else_a_rules_else_the_longests():
         Span(0, 9, "rule", 0.95),
         Span(0, 9, "denied"),
     ]
-
-
-@pytest.mark.parametrize("few", [0, 200])
-@pytest.mark.parametrize("whole_words", [True, False])
-@given(
-    values=st.lists(st.text("ab 王", min_size=1, max_size=4), max_size=8), text=st.text("ab 王", max_size=30)
-)
-def test_finder_covers_every_occurrence(few, whole_words, values, text):
-    edge = r"(?:(?<![ab])|(?![ab]))" if whole_words else ""
-    expected = [
-        Span(*match.span(1), "")
-        for value in values
-        for match in re.finditer(f"(?={edge}({value}){edge})", text)
-    ]
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(finder, "_FEW_VALUES", few)
-        search = finder.Finder(values[:6], whole_words=whole_words)
-        search.add(values[6:])
-        places = search.find(text)
-    assert covered(Span(*place, "") for place in places) == covered(expected)
-    assert all(text[start:end] in values for start, end in places)

@@ -12,6 +12,11 @@ _WORD_UNIT = re.compile(rf"(?:{_IN_WORD.pattern})++|.", re.DOTALL)
 _CHARACTER_UNIT = re.compile(r".", re.DOTALL)
 # Up to here, one `str.find` per value beats a Python step per unit.
 _FEW_VALUES = 200
+_LONGEST_HEAD = 32
+# Work is counted in characters compared. Trying a place costs as much as this many more.
+_TRY = 64
+_FREE_TRIES = 1000
+_TRIES_PER_CHARACTER = 2
 
 
 class Finder:
@@ -34,31 +39,60 @@ class Finder:
 
     def find(self, text: str) -> list[tuple[int, int]]:
         """The places of the values, sorted. They may overlap; one inside a longer one may be left out."""
-        return sorted(place for group in self._groups for place in group.find(text))
+        return sorted(set(self.places(text)))
+
+    def places(self, text: str) -> Iterator[tuple[int, int]]:
+        """The same as they are found: in no order, and some perhaps twice."""
+        for group in self._groups:
+            yield from group.find(text)
 
 
 class _Group:
+    """Tries the likely places. The automaton needs 250 bytes for each character, so it is the last resort."""
+
     def __init__(self, values: list[str], whole_words: bool) -> None:
         self.values = values
+        self._members = set(values)
         self._whole_words = whole_words
 
     def find(self, text: str) -> Iterator[tuple[int, int]]:
-        if len(self.values) > _FEW_VALUES:
-            yield from self._automaton.find(text)
-            return
-        places: list[tuple[int, int]] = []
-        budget = 2 * len(text) + 1000
+        work = _TRY * (_FREE_TRIES + _TRIES_PER_CHARACTER * len(text))
+        for start, end in self._by_head(text) if len(self.values) > _FEW_VALUES else self._by_value(text):
+            if (work := work - _TRY - (end - start)) < 0:  # Values that overlap themselves, or each other.
+                yield from self._automaton.find(text)
+                return
+            if text[start:end] in self._members and not (
+                self._whole_words and (_inside_word(text, start) or _inside_word(text, end))
+            ):
+                yield start, end
+
+    def _by_value(self, text: str) -> Iterator[tuple[int, int]]:
         for value in self.values:
-            start = text.find(value)
-            while start >= 0:
-                end = start + len(value)
-                if not self._whole_words or not (_inside_word(text, start) or _inside_word(text, end)):
-                    places.append((start, end))
-                if (budget := budget - len(value) - 8) < 0:  # Values that overlap themselves, or each other.
-                    yield from self._automaton.find(text)
-                    return
-                start = text.find(value, start + 1)
-        yield from places
+            start = -1
+            while (start := text.find(value, start + 1)) >= 0:
+                yield start, start + len(value)
+
+    def _by_head(self, text: str) -> Iterator[tuple[int, int]]:
+        sizes, lengths = self._heads
+        starts = map(re.Match.start, _WORD_UNIT.finditer(text)) if self._whole_words else range(len(text))
+        for start in starts:
+            for size in sizes.get(text[start], ()):
+                for length in lengths.get(text[start : start + size], ()):
+                    if start + length <= len(text):
+                        yield start, start + length
+
+    @cached_property
+    def _heads(self) -> tuple[dict[str, tuple[int, ...]], dict[str, tuple[int, ...]]]:
+        """By first character, the sizes of the values' heads; and by head, the values' lengths."""
+        sizes: dict[str, tuple[int, ...]] = {}
+        lengths: dict[str, tuple[int, ...]] = {}
+        for value in self.values:
+            # A power of two, so that a place has few sizes to look up.
+            size = min(_LONGEST_HEAD, 1 << len(value).bit_length() - 1)
+            for table, key, number in ((sizes, value[0], size), (lengths, value[:size], len(value))):
+                if number not in (known := table.get(key, ())):
+                    table[key] = (*known, number)
+        return sizes, lengths
 
     @cached_property
     def _automaton(self) -> "_Automaton":

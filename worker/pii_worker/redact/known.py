@@ -6,8 +6,6 @@ from itertools import accumulate
 
 from pii_worker.finder import Finder
 
-# Up to this much text, trying each value on it is cheaper than indexing the values.
-_SHORT_TEXT = 4096
 _LONG_SECRET = 10
 
 
@@ -16,7 +14,7 @@ class KnownValues:
 
     def __init__(self, budget: int | None = None) -> None:
         self._budget = budget
-        self._size = self._searched = 0
+        self._size = 0
         self._kinds: dict[str, str] = {}
         self._unindexed: list[str] = []
         self._finders = _finders()
@@ -42,13 +40,9 @@ class KnownValues:
     def find(self, texts: Sequence[str]) -> Iterator[tuple[int, int, int, str]]:
         """Each occurrence: the text's index, start, end and kind."""
         joined = "\0".join(texts)
-        self._searched += len(joined)
-        if self._searched <= _SHORT_TEXT:
-            finders, fresh = _finders(), [value for value in self._kinds if value in joined]
-        else:
-            finders, fresh, self._unindexed = self._finders, self._unindexed, []
+        fresh, self._unindexed = self._unindexed, []
         starts = list(accumulate((len(text) + 1 for text in texts), initial=0))
-        for anywhere, finder in finders.items():
+        for anywhere, finder in self._finders.items():
             finder.add(value for value in fresh if self._counts_inside_words(value) == anywhere)
             for start, end in finder.find(joined):
                 index = bisect_right(starts, start) - 1
