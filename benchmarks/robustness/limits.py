@@ -8,6 +8,7 @@ import json
 import sys
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from random import Random
 from typing import Any, NamedTuple
 
@@ -53,6 +54,10 @@ def _raw(texts: bytes) -> bytes:
     return b'{"jsonrpc":"2.0","id":1,"method":"detect","params":{"texts":[%b]}}' % texts
 
 
+def _dense(key: str) -> bytes:
+    return _detect("a " * (_LEGAL // 2), policy={key: {"letter": ["a"]}})
+
+
 def _astrlink(text: str) -> bytes:
     return _encoded({"version": 1, "id": 1, "texts": [{"id": 0, "text": text}]})
 
@@ -68,6 +73,11 @@ def _cases() -> Iterator[Case]:
         "text: 60 MB, emoji, lone surrogate", "text_bytes", lambda: _detect(_prose(_HUGE) + "😀\ud800")
     )
     yield Case("text: 60 MB of context", "text_bytes", lambda: _detect({"text": "", "context": "a" * _HUGE}))
+    yield Case(
+        "text: 60 MB to restore",
+        "text_bytes",
+        lambda: _call("restore", text="<A_1>" * (_HUGE // 5), vault={}),
+    )
     yield Case("texts: 65,537", "texts", lambda: _detect(*["a"] * (MAX_TEXTS + 1)))
     yield Case("texts: 2 million", "texts", lambda: _raw(b'"abc",' * (MAX_VALUES - 10) + b'"\\ud800"'))
     yield Case("texts: 1 million objects", "texts", lambda: _raw(b'{"text":"a"},' * (10**6 - 10) + b'""'))
@@ -90,12 +100,28 @@ def _cases() -> Iterator[Case]:
     )
     wide = {"patterns": {"wide": ["[01]*1[01]{900}z"]}}
     yield Case("pattern: one slow search, no match", "pattern_work", lambda: _detect(_bits(), policy=wide))
+    yield Case(
+        "pattern: one slow search, in the last eighth",
+        "pattern_work",
+        lambda: _detect(_prose(_LEGAL - MIB - 100) + _bits()[:MIB], policy=wide),
+    )
+    large = {"patterns": {"large": [rf"\pL{{200}}{number}" for number in range(300)]}}
+    yield Case("pattern: slow to compile", "pattern_work", lambda: _detect("a", policy=large))
+    endless = {"patterns": {"endless": [f"a{number}[b-z]+" for number in range(200_000)]}}
+    yield Case("pattern: 200,000 to compile", "pattern_work", lambda: _detect("a", policy=endless))
+    for key in ("patterns", "deny"):
+        yield Case(f"matches: 4 million of `{key}`", "matches", partial(_dense, key))
     many = {"patterns": {"many": [f"[01]{{8}}[a-z]{number}" for number in range(5000)]}}
     yield Case("pattern: 5,000 quick ones", "pattern_work", lambda: _detect(_bits(), policy=many))
     yield Case(
         "reply: a restore that would make 100 GB",
         "frame_bytes",
         lambda: _call("restore", text="<EMAIL_1>" * 100_000, vault={"<EMAIL_1>": "a" * 10**6}),
+    )
+    yield Case(
+        "reply: 1.6 million placeholders to restore",
+        "frame_bytes",
+        lambda: _call("restore", text="<A_1>" * (_LEGAL // 5), vault={"<A_1>": "\x01" * 10}, escape="json"),
     )
     yield Case("frame: over 64 MiB", "frame_bytes", lambda: b"")
     yield Case("AstrLink: 60 MB of prose", _TOKEN_CAP, lambda: _astrlink(_prose(_HUGE)))

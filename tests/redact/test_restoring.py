@@ -88,11 +88,14 @@ def test_json_escaping_keeps_tool_arguments_valid():
     }
 
 
-def test_the_values_put_in_can_be_bounded():
-    vault = {"<URL_1>": "x" * 10}
-    assert restore("<URL_1>" * 3, vault, max_chars=30).text == "x" * 30
+@pytest.mark.parametrize(
+    ("value", "escape", "size"), [("x", None, 1), ("王", None, 3), ("\x01", None, 6), ('"', "json", 4)]
+)
+def test_the_result_can_be_bounded_by_its_size_in_a_reply(value, escape, size):
+    text, vault, most = "to <URL_1><URL_1>", {"<URL_1>": value * 10}, 3 + 20 * size
+    assert restore(text, vault, escape=escape, max_bytes=most) == restore(text, vault, escape=escape)
     with pytest.raises(LimitError):
-        restore("<URL_1>" * 4, vault, max_chars=30)
+        restore(text, vault, escape=escape, max_bytes=most - 1)
 
 
 def test_bad_arguments():

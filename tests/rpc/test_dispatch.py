@@ -115,3 +115,11 @@ def test_a_reply_too_big_for_its_frame_is_an_error(bench, monkeypatch):
         (9, False),
         (1, True),
     ]
+
+
+def test_restore_is_held_to_the_limit_on_text(bench):
+    bench.engine.max_text_bytes = 18
+    bench.send("restore", 1, text="<EMAIL_1>" * 2, vault={"<EMAIL_1>": "a" * 100})
+    assert bench.receive()["result"]["text"] == "a" * 200
+    bench.send("restore", 2, text="<EMAIL_1>" * 2 + ".", vault={})
+    assert bench.receive()["error"]["data"] == {"limit": "text_bytes", "max": 18}

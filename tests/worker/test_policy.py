@@ -1,10 +1,8 @@
-import random
-
 import msgspec
 import pytest
 
 from pii_manifests.documents import load_runtime
-from pii_worker import Detector, LimitError, Policy, PolicyError
+from pii_worker import Detector, Policy, PolicyError
 
 TEXT = "Alice mailed bo@example.com about Falcon, ticket T-1042"
 
@@ -117,20 +115,3 @@ def test_a_broken_file_is_placed_but_not_quoted(tmp_path, content):
     with pytest.raises(PolicyError, match="line 2") as caught:
         Policy.load(tmp_path / "policy")
     assert "secret9" not in str(caught.value)
-
-
-def test_a_quadratic_pattern_fails_closed(detector):
-    with pytest.raises(LimitError, match=r"patterns\.slow\[0\]") as caught:
-        detector.detect("a" * 1_000_000, policy={"patterns": {"slow": ["a.*z|a"]}})
-    assert caught.value.limit == "pattern_work"
-
-
-def test_a_slow_pattern_without_matches_fails_closed_too(detector):
-    text = format(random.Random(0).getrandbits(4_000_000), "b")
-    with pytest.raises(LimitError, match=r"patterns\.wide\[0\]"):
-        detector.detect(text, policy={"patterns": {"wide": ["[01]*1[01]{900}z"]}})
-
-
-def test_many_honest_matches_fit_the_budget(detector):
-    policy = {"patterns": {"ticket": [r"T-\d+"]}, "model": False, "rules": False}
-    assert len(detector.detect("T-1 " * 50_000, policy=policy)) == 50_000

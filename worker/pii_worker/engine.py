@@ -16,6 +16,7 @@ from pii_worker.limits import DEFAULT_CACHE_MB, DEFAULT_MAX_TEXT_MB, MAX_TEXTS, 
 from pii_worker.model.loading import BUILTIN, load_model
 from pii_worker.model.reader import Model
 from pii_worker.offsets import length
+from pii_worker.patterns import Budget
 from pii_worker.pipeline import Detection
 from pii_worker.policy import PolicyLike, as_policy, overlay, parse_policy, to_json
 from pii_worker.redact import Redaction, Style, Vault, check_options, redact_texts
@@ -26,6 +27,7 @@ from pii_worker.watch import Watch
 ManifestLike = RuntimeManifest | str | os.PathLike[str]
 
 _SPAN_BYTES = 160
+_LARGE_POLICY_BYTES = MIB
 
 
 class Redactions(NamedTuple):
@@ -57,9 +59,10 @@ class Engine:
         self._model: Model | None = None
         self._lock = threading.Lock()
         self._selections = lru_cache(maxsize=16)(self._select)
+        self._large_selection = lru_cache(maxsize=1)(self._select)
         if manifest is not None:
             self.model()
-        self.selection = self._select(to_json(self._policy))
+        self.selection = self._select(to_json(self._policy), budgeted=False)
 
     def model(self) -> Model:
         """Loaded at first need, so that a policy of rules alone costs no model."""
@@ -138,15 +141,15 @@ class Engine:
     def selection_for(self, policy: PolicyLike | None) -> Selection:
         if policy is None:
             return self.selection
-        return self._selections(to_json(overlay(self._policy, as_policy(policy))))
+        document = to_json(overlay(self._policy, as_policy(policy)))
+        return (self._large_selection if len(document) > _LARGE_POLICY_BYTES else self._selections)(document)
 
-    def _select(self, document: bytes) -> Selection:
+    def _select(self, document: bytes, *, budgeted: bool = True) -> Selection:
         """It takes the policy as JSON, which unlike lists can be a cache's key."""
         policy = parse_policy(document, "the policy")
         model = self._model if policy.model is False else self.model()
-        if model is None:
-            return Selection(policy, (), {})
-        return Selection(policy, model.kinds, model.manifest.min_score)
+        kinds, scores = ((), {}) if model is None else (model.kinds, model.manifest.min_score)
+        return Selection(policy, kinds, scores, Budget() if budgeted else None)
 
 
 def _key_parts(text: Text) -> list[bytes]:

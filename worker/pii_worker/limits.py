@@ -1,4 +1,4 @@
-"""The limits on a request. Each is checked before any inference, and nothing is ever truncated."""
+"""The limits on a request. Over one, it is refused: nothing is ever truncated."""
 
 from pii_worker.errors import InputError
 
@@ -10,6 +10,8 @@ MAX_TEXTS = 65_536
 MAX_BATCH = 65_536
 MAX_NESTING = 64
 MAX_VALUES = 2_000_000
+MAX_MATCHES = 500_000
+PATTERN_WORK_MS = 1000
 MAX_FRAME_BYTES = 64 * MIB
 MAX_WAITING_BYTES = 128 * MIB
 

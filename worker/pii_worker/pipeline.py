@@ -36,16 +36,22 @@ def detect(texts: Sequence[Text], selection: Selection, model: Model | None, wat
     if model is not None and selection.uses_model:
         readings = _readings(texts, views, selection, model, watch)
     return [
-        Detection(_finished(text, view, found, reading.spans, selection), reading.sensitivity, reading.tokens)
+        Detection(
+            _finished(text, view, found, reading.spans, selection, budget),
+            reading.sensitivity,
+            reading.tokens,
+        )
         for text, view, found, reading in zip(texts, views, matched, readings, strict=True)
     ]
 
 
 def _matches(text: Text, view: View, selection: Selection, budget: Budget) -> Iterator[Candidate]:
     if selection.has_forced:
-        forced = list(selection.forced(view.text, budget))
-        if view.text != text.text:  # A pattern may have been written for the text as it stands.
-            forced += _into(view, selection.forced(without_surrogates(text.text), budget))
+        forced = selection.forced(view.text, budget)
+        # A pattern may have been written for the text as it stands.
+        unviewed = selection.forced(without_surrogates(text.text), budget) if view.text != text.text else []
+        budget.matches_left -= max(len(forced), len(unviewed))
+        forced += _into(view, unviewed)
         yield from (Candidate(span, Rank.POLICY) for span in forced)
     if selection.rule_kinds and view.text:
         lead_in = f"{_context(text)}: " if text.context else ""
@@ -72,14 +78,19 @@ def _readings(
 
 
 def _finished(
-    text: Text, view: View, matched: list[Candidate], inferred: list[Span], selection: Selection
+    text: Text,
+    view: View,
+    matched: list[Candidate],
+    inferred: list[Span],
+    selection: Selection,
+    budget: Budget,
 ) -> tuple[Span, ...]:
     found = matched + [Candidate(span, Rank.INFERRED) for span in inferred]
     if not found:
         return ()
     seen = [candidate.span for candidate in found]
     kept = [one for one in found if one.rank == Rank.POLICY or selection.is_wanted(one.span)]
-    kept = selection.not_allowed(view.text, kept, seen)
+    kept = selection.not_allowed(view.text, kept, seen, budget)
     merged = merge(kept)
     # A rule's edges are exact, so its value is sought too where a model's span made it longer.
     sources = [one.span for one in merged] + [one.span for one in kept if one.rank != Rank.INFERRED]
@@ -87,7 +98,7 @@ def _finished(
         sources = _in_values(text, view, merged)
     if again := repeats(view.text, sources):
         merged = merge(kept + [Candidate(span, Rank.INFERRED) for span in again])
-    merged = selection.not_allowed(view.text, merged, seen)
+    merged = selection.not_allowed(view.text, merged, seen, budget)
     return tuple(candidate.span for candidate in _placed(text, view, merged))
 
 

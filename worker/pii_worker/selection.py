@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import accumulate
+from itertools import accumulate, islice
 
 from pii_manifests import KINDS, is_kind_name
 from pii_manifests.validation import named
@@ -11,7 +11,7 @@ from pii_worker.errors import PolicyError
 from pii_worker.finder import Finder
 from pii_worker.merge import Candidate, Rank
 from pii_worker.model.tags import BIAS_NAMES
-from pii_worker.patterns import Budget, Pattern
+from pii_worker.patterns import Budget, compile_patterns
 from pii_worker.policy import Policy, to_json
 from pii_worker.spans import Span, Text
 from pii_worker.view import make_view
@@ -19,8 +19,13 @@ from pii_worker.view import make_view
 
 class Selection:
     def __init__(
-        self, policy: Policy, model_kinds: Collection[str], model_scores: Mapping[str, float]
+        self,
+        policy: Policy,
+        model_kinds: Collection[str],
+        model_scores: Mapping[str, float],
+        budget: Budget | None,
     ) -> None:
+        """`budget` is for compiling the patterns."""
         self.fingerprint = to_json(policy)
         self.uses_rules = policy.rules is not False
         self.argmax = policy.decode == "argmax"
@@ -48,25 +53,34 @@ class Selection:
         if policy.allow_patterns and self.uses_rules:  # An allowed value of any kind hides what is inside it.
             self.rule_kinds = frozenset(rules.KINDS_FOUND)
         self._allow = Finder(_spellings(policy.allow or ()))
-        self._allow_patterns = _compiled("allow_patterns", policy.allow_patterns or ())
+        self._allow_patterns = compile_patterns("allow_patterns", policy.allow_patterns or (), budget)
         self._deny = {
             kind: Finder(_spellings(values), whole_words=False)
             for kind, values in (policy.deny or {}).items()
         }
         self._patterns = {
-            kind: _compiled(f"patterns.{kind}", sources) for kind, sources in (policy.patterns or {}).items()
+            kind: compile_patterns(f"patterns.{kind}", sources, budget)
+            for kind, sources in (policy.patterns or {}).items()
         }
         self.has_forced = bool(forced)
         self._has_allowed = bool(policy.allow or policy.allow_patterns)
 
-    def forced(self, text: str, budget: Budget) -> Iterator[Span]:
+    def forced(self, text: str, budget: Budget) -> list[Span]:
         """The matches of `deny` and `patterns`, which no other key can hide."""
+        found: list[tuple[str, Sequence[tuple[int, int]]]] = []
+        count = 0
+        for kind, name, places in self._searches(text, budget):
+            budget.foresee_matches(count := count + len(places), name)
+            found.append((kind, places))
+        return [Span(start, end, kind) for kind, places in found for start, end in places]
+
+    def _searches(self, text: str, budget: Budget) -> Iterator[tuple[str, str, Sequence[tuple[int, int]]]]:
         for kind, finder in self._deny.items():
-            yield from (Span(start, end, kind) for start, end in finder.find(text))
+            yield kind, f"`deny.{kind}`", list(islice(finder.places(text), budget.matches_left + 1))
         data = text.encode() if self._patterns else b""
         for kind, patterns in self._patterns.items():
             for pattern in patterns:
-                yield from (Span(start, end, kind) for start, end in pattern.find(data, budget))
+                yield kind, pattern.name, pattern.find(data, budget)
 
     def is_wanted(self, span: Span) -> bool:
         least = self._min_score.get(span.label) if isinstance(self._min_score, Mapping) else self._min_score
@@ -75,15 +89,18 @@ class Selection:
         return span.label in self._wanted and span.score >= least
 
     def not_allowed(
-        self, text: str, candidates: list[Candidate], seen: Sequence[Span] = ()
+        self, text: str, candidates: list[Candidate], seen: Sequence[Span], budget: Budget
     ) -> list[Candidate]:
         """Without what lies inside an allowed value: the name in an allowed address is allowed with it."""
         if not self._has_allowed or not candidates:
             return candidates
         allowed = self._allow.find(text)
-        for span in (*seen, *(candidate.span for candidate in candidates)):
-            if any(pattern.matches_whole(text[span.start : span.end]) for pattern in self._allow_patterns):
-                allowed.append((span.start, span.end))
+        if self._allow_patterns:
+            places = {(span.start, span.end) for span in (*seen, *(one.span for one in candidates))}
+            for start, end in places:
+                value = text[start:end].encode()
+                if any(pattern.matches_whole(value, budget) for pattern in self._allow_patterns):
+                    allowed.append((start, end))
         allowed.sort()
         starts = [start for start, _ in allowed]
         reach = [0, *accumulate((end for _, end in allowed), max)]
@@ -110,10 +127,6 @@ def _check_names(key: str, names: Iterable[str], known: Collection[str]) -> None
             raise PolicyError(
                 f"the policy's `{key}` has the unknown name {named(name)}; choose from {choices}"
             )
-
-
-def _compiled(key: str, sources: Sequence[str]) -> list[Pattern]:
-    return [Pattern(source, f"`{key}[{index}]`") for index, source in enumerate(sources)]
 
 
 def _spellings(values: Iterable[str]) -> Iterator[str]:

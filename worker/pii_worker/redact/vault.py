@@ -56,10 +56,10 @@ def restore(
     *,
     partial: bool = False,
     escape: Escape | None = None,
-    max_chars: int | None = None,
+    max_bytes: int | None = None,
 ) -> Restored:
     """Put the vault's values back into `text`. With `partial`, more of the text is still to come.
 
-    `max_chars` bounds the values put in: a short text that repeats a long value would fill the memory.
+    `max_bytes` bounds the result as JSON: a short text that repeats a long value would fill the memory.
     """
-    return restore_text(text, Vault(vault), partial=partial, escape=escape, max_chars=max_chars)
+    return restore_text(text, Vault(vault), partial=partial, escape=escape, max_bytes=max_bytes)

@@ -14,7 +14,6 @@ from dataclasses import dataclass, field
 from pii_worker.engine import Engine
 from pii_worker.errors import BusyError, CancelledError
 from pii_worker.limits import MAX_WAITING_BYTES, MIB
-from pii_worker.redact import restore
 from pii_worker.rpc import jsonrpc, methods
 from pii_worker.rpc.faults import RequestError, to_error
 from pii_worker.rpc.jsonrpc import Id, Request
@@ -100,10 +99,7 @@ class Dispatcher:
         self._requests += 1
         if isinstance(params, RestoreParams):
             self._admit(self._outbox.unsent_bytes)
-            room = max(0, call.replies.room)
-            return restore(
-                params.text, params.vault, partial=bool(params.partial), escape=params.escape, max_chars=room
-            )
+            return methods.restore(self._engine, params, call.replies.room)
         assert isinstance(params, DetectParams)
         text_bytes = self._engine.check(methods.texts_of(params))
         with self._lock:

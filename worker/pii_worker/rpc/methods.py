@@ -4,7 +4,8 @@ from pii_manifests import __version__
 from pii_worker import limits
 from pii_worker.engine import Engine
 from pii_worker.offsets import in_units
-from pii_worker.patterns import BUDGET_MS
+from pii_worker.redact import Restored
+from pii_worker.redact import restore as restore_from_vault
 from pii_worker.rpc.messages import (
     PROTOCOL,
     Detected,
@@ -16,6 +17,7 @@ from pii_worker.rpc.messages import (
     Redacted,
     RedactParams,
     RedactResult,
+    RestoreParams,
     StatsResult,
 )
 from pii_worker.spans import Text
@@ -35,7 +37,8 @@ def info(engine: Engine, params: InfoParams) -> InfoResult:
             "batch": limits.MAX_BATCH,
             "nesting": limits.MAX_NESTING,
             "values": limits.MAX_VALUES,
-            "pattern_work": BUDGET_MS,
+            "pattern_work": limits.PATTERN_WORK_MS,
+            "matches": limits.MAX_MATCHES,
             "frame_bytes": limits.MAX_FRAME_BYTES,
             "waiting_bytes": limits.MAX_WAITING_BYTES,
         },
@@ -74,4 +77,12 @@ def redact(engine: Engine, params: RedactParams, watch: Watch) -> RedactResult:
             for text, result, found in zip(texts, done.results, done.detections, strict=True)
         ],
         dict(done.vault),
+    )
+
+
+def restore(engine: Engine, params: RestoreParams, room: int) -> Restored:
+    """`room` is the bytes left in the reply's frame."""
+    engine.check([Text(params.text)])
+    return restore_from_vault(
+        params.text, params.vault, partial=bool(params.partial), escape=params.escape, max_bytes=room
     )
