@@ -3,6 +3,8 @@
 import contextlib
 import json
 import os
+import random
+import re
 import signal
 import socket
 import subprocess
@@ -13,8 +15,10 @@ from importlib.metadata import entry_points
 import psutil
 import pytest
 
+from benchmarks.rules.examples import fill, unmark
 from hosts import Host
 from pii_worker.rpc.framing import frame
+from pii_worker.rules.table import FILES, load_rules
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and descriptors")
 
@@ -36,6 +40,41 @@ def test_frames_may_arrive_a_byte_at_a_time(model, framing):
         replies, code, stderr = host.finish()
     assert [reply["result"]["results"][0]["text"] for reply in replies] == ["😀 <PRIVATE_PERSON_1>"] * 2
     assert (code, stderr) == (0, "")
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="cannot list a process's libraries")
+def test_no_native_library_is_loaded_once_stdin_is_being_read():
+    """On Windows that would hang."""
+
+    def libraries():
+        mapped = psutil.Process(host.process.pid).memory_maps()
+        return {each.path for each in mapped if re.search(r"\.(so|pyd|dll)\b", each.path)}
+
+    examples = [example for file in FILES for rule in load_rules(file) for example in rule.match]
+    texts = [unmark(fill(example, random.Random(0)))[0] for example in examples]
+    with Host() as host:
+        host.call("stats")
+        at_start = libraries()
+        policy = {"patterns": {"ticket": ["T-1"]}, "biases": {"background_stay": -1}}
+        reply = host.call("redact", texts=[*texts, "e\u0301 \ud800"], style="hash", key="k", policy=policy)
+        host.call("restore", text=reply["results"][0]["text"], vault=reply["vault"], escape="json")
+        assert "error" in host.ask("detect", mistyped=1)
+        assert libraries() == at_start != set()
+
+
+@posix
+def test_a_forked_child_can_use_a_detector_and_exit(model):
+    script = """
+import os, signal, sys
+from pii_worker import Detector
+detector = Detector(sys.argv[1], threads=3, cache_mb=0)
+expected = detector.detect("Alice")
+if not os.fork():
+    signal.alarm(60)
+    sys.exit(not detector.detect("Alice") == expected != [])
+sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))
+"""
+    assert subprocess.run([sys.executable, "-c", script, model], check=False).returncode == 0
 
 
 def test_a_host_may_write_everything_before_it_reads_anything(model):

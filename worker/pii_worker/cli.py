@@ -84,8 +84,11 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     reader, writer = process.prepare(threads)
 
     # Only now, and before any thread blocks on stdin: after that, loading a native library hangs on Windows.
+    from pii_worker import rules
     from pii_worker.engine import Engine
     from pii_worker.rpc import astrlink, server
+
+    rules.load_native_libraries()
 
     def start() -> Engine:
         manifest = astrlink.read_manifest(options.model_dir) if for_astrlink else options.manifest

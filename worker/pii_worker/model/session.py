@@ -1,6 +1,10 @@
 """The one place that builds an ONNX Runtime session."""
 
+import ctypes
+import os
 import re
+import sys
+import weakref
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +27,8 @@ _REMEDIES = {
 _FATAL_ONLY = 4  # Lesser messages can quote token ids.
 
 RUNTIME_VERSION: str = onnxruntime.__version__
+
+_OPEN = weakref.WeakSet[Any]()
 
 
 def check_runtime(oldest: str | None) -> None:
@@ -66,6 +72,7 @@ def open_session(
         ) from None
     if PROVIDERS[provider] not in session.get_providers():
         raise _unavailable(provider)
+    _OPEN.add(session)
     return session
 
 
@@ -74,3 +81,13 @@ def _unavailable(provider: str) -> ModelError:
     return ModelError(
         "provider_unavailable", f"this ONNX Runtime has no working provider {provider}; {remedy}, or use cpu"
     )
+
+
+def _never_free_inherited() -> None:
+    """A forked child lacks a session's threads, so freeing it, even at exit, would wait for ever."""
+    for session in _OPEN:
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(session))
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_never_free_inherited)

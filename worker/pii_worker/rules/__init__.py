@@ -5,7 +5,8 @@ accept, trim or refuse a match.
 """
 
 from pii_worker.rules.harmless import is_harmless
+from pii_worker.rules.numbers import load_native_libraries
 from pii_worker.rules.scan import find
 from pii_worker.rules.table import KINDS_FOUND
 
-__all__ = ["KINDS_FOUND", "find", "is_harmless"]
+__all__ = ["KINDS_FOUND", "find", "is_harmless", "load_native_libraries"]

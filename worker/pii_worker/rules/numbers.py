@@ -1,4 +1,4 @@
-"""Checks for cards, bank accounts and national numbers. python-stdnum is imported when one is first met."""
+"""Checks for cards, bank accounts and national numbers. A country's module is imported at first need."""
 
 import re
 from functools import cache
@@ -37,6 +37,14 @@ def is_date(value: str) -> bool:
 @cache
 def _stdnum(name: str) -> Any:
     return import_module(f"stdnum.{name}")
+
+
+def load_native_libraries() -> None:
+    """Those that python-stdnum would bring in at its first check, by way of `ssl` and `zipfile`."""
+    import importlib.readers
+    import importlib.resources  # noqa: F401
+
+    import stdnum  # noqa: F401
 
 
 def card(text: str, start: int, end: int) -> Place | None:
