@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from pii_manifests.descriptor import Descriptor
-from pii_manifests.errors import ModelError
+from pii_manifests.errors import ModelError, why
 from pii_manifests.manifest import InstalledManifest, RuntimeManifest
 from pii_manifests.validation import validated
 from pii_manifests.values import MANIFEST_NAME
@@ -23,9 +23,9 @@ def read_json(path: Path, max_bytes: int = MAX_MANIFEST_BYTES) -> dict[str, Any]
     try:
         with path.open("rb") as file:
             data = file.read(max_bytes + 1)
-    except OSError as error:
+    except (OSError, ValueError) as error:
         raise ModelError(
-            "model_missing", f"cannot read {path} ({error.strerror}); check the path, or run pii-install"
+            "model_missing", f"cannot read {path} ({why(error)}); check the path, or run pii-install"
         ) from None
     if len(data) > max_bytes:
         raise ModelError("invalid_manifest", f"{path} is over {max_bytes // 1024} KiB; check the path")

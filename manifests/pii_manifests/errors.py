@@ -26,3 +26,8 @@ class ModelError(PiiError):
 
     def __str__(self) -> str:
         return str(self.args[1])
+
+
+def why(error: OSError | ValueError) -> str:
+    """Why a file or a program could not be opened. A path with a NUL or a surrogate gives a `ValueError`."""
+    return error.strerror if isinstance(error, OSError) and error.strerror else "not a valid path"

@@ -31,6 +31,11 @@ def validated(value: object, expected: type[T], refusal: Callable[[str], Excepti
     raise refusal(fault)
 
 
+def plain_str(value: str) -> str:
+    """msgspec's `enc_hook`. It validates a subclass of `str`, such as NumPy's, but cannot write one."""
+    return str.__str__(value)
+
+
 def _explain(error: msgspec.ValidationError, expected: object) -> str:
     """The place and the fault, for an `error` from decoding into the type `expected`."""
     fault, path = str(error), ""

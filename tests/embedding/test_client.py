@@ -6,6 +6,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import psutil
 import pytest
 
@@ -65,6 +66,16 @@ def test_it_finds_what_detector_finds(client, detector, policy):
 def test_it_redacts_as_detector_does(client, detector, style, key):
     vault = {"<EMAIL_1>": "old@example.org"}
     assert client.redact_many(TEXTS, vault, style, key) == detector.redact_many(TEXTS, vault, style, key)
+
+
+@pytest.mark.parametrize("tail", ["", "\ud800"])
+def test_a_subclass_of_str_serves_wherever_a_string_does(client, detector, tail):
+    def redacted(one, string):
+        texts = [string("Alice runs Heron" + tail), Text(string("Alice"), string("name"))]
+        policy = {"deny": {string("project"): [string("Heron")]}}
+        return one.redact_many(texts, {string("<URL_1>"): string("runs")}, "hash", string("k"), policy=policy)
+
+    assert redacted(client, np.str_) == redacted(detector, np.str_) == redacted(detector, str)
 
 
 def test_two_surrogates_side_by_side_do_not_move_the_offsets(client):
@@ -174,6 +185,13 @@ def test_start_up_failures_keep_their_classes(model, tmp_path):
 def test_a_bad_argument_is_named(options):
     with pytest.raises(InputError, match=f"`{next(iter(options))}`"):
         Client(**options)
+
+
+@pytest.mark.parametrize("make", [Detector, Client])
+@pytest.mark.parametrize("argument", ["manifest", "policy"])
+def test_an_impossible_path_is_a_pii_error(make, argument):
+    with pytest.raises(PiiError, match="not a valid path"):
+        make(**{argument: "a\0b"})
 
 
 def fake_worker(*results):

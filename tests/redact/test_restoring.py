@@ -103,5 +103,7 @@ def test_bad_arguments():
         VAULT.restore("a", escape="xml")
     with pytest.raises(InputError, match="`text`"):
         VAULT.restore(None)
+    with pytest.raises(InputError, match="`chunks`"):
+        list(VAULT.restore_stream(None))
     with pytest.raises(InputError, match="decode bytes"):
         list(VAULT.restore_stream([b"a"]))

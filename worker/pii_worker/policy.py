@@ -9,7 +9,8 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from pii_manifests.validation import validated
+from pii_manifests.errors import why
+from pii_manifests.validation import plain_str, validated
 from pii_manifests.values import Score
 from pii_worker.errors import PolicyError
 
@@ -36,8 +37,8 @@ class Policy(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
         """Read a TOML or JSON file."""
         try:
             data = Path(path).read_bytes()
-        except OSError as error:
-            raise PolicyError(f"cannot read the policy {path} ({error.strerror}); check the path") from None
+        except (OSError, ValueError) as error:
+            raise PolicyError(f"cannot read the policy {path} ({why(error)}); check the path") from None
         return parse_policy(data, f"the policy {path}")
 
 
@@ -86,4 +87,4 @@ def overlay(base: Policy, top: Policy) -> Policy:
 
 def to_json(policy: Policy) -> bytes:
     """In ASCII, since a literal may hold a lone surrogate."""
-    return json.dumps(msgspec.to_builtins(policy)).encode()
+    return json.dumps(msgspec.to_builtins(policy, enc_hook=plain_str)).encode()

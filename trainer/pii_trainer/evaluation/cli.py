@@ -16,6 +16,7 @@ from pii_trainer.datasets.files import find_files, write_rows
 from pii_trainer.evaluation import mistakes, report, score
 from pii_trainer.evaluation.predicting import Run, predict
 from pii_worker import Detector, Policy
+from pii_worker.limits import MAX_THREADS
 
 _EXAMPLES = """
 pii-eval labelled.jsonl
@@ -51,7 +52,7 @@ def _parser() -> argparse.ArgumentParser:
         help="message scores each 'user: ' or 'assistant: ' turn alone (default: full)",
     )
     add("--max-examples", type=command.whole_number(1), metavar="N", help="score only the first N texts")
-    add("--threads", type=command.whole_number(1, 64), metavar="N", help="threads for inference")
+    add("--threads", type=command.whole_number(1, MAX_THREADS), metavar="N", help="threads for inference")
     add("--errors", action="store_true", help="also list every mistake, with its text")
     add("--predictions-out", type=Path, metavar="FILE", help="write texts and found spans as JSON Lines")
     add("--json", action="store_true", help="print one JSON object in place of the table")

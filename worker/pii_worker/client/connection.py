@@ -7,7 +7,6 @@ its timeout by a worker that has stopped reading.
 import contextlib
 import itertools
 import json
-import os
 import subprocess
 import sys
 import threading
@@ -20,6 +19,8 @@ from typing import IO, Any, TypeVar
 import msgspec
 
 from pii_manifests import ModelError, PiiError
+from pii_manifests.errors import why
+from pii_manifests.validation import plain_str
 from pii_worker.errors import (
     BusyError,
     CancelledError,
@@ -176,17 +177,17 @@ def _spawn(command: Sequence[str], environment: Mapping[str, str] | None) -> "su
             **apart,
         )
     except (OSError, ValueError) as error:
-        cause = os.strerror(error.errno) if isinstance(error, OSError) and error.errno else "a bad argument"
-        raise WorkerError(f"cannot start {command[0]} ({cause}); check `command`") from None
+        raise WorkerError(f"cannot start {command[0]} ({why(error)}); check `command`") from None
 
 
 def _request(request_id: int, method: str, params: Params) -> bytes:
     message = {"jsonrpc": "2.0", "id": request_id, "method": method, "params": params}
     try:
-        body = msgspec.json.encode(message)
+        body = msgspec.json.encode(message, enc_hook=plain_str)
     except UnicodeError:
         # Not as escapes: two surrogates side by side would be read as one code point, and offsets would slip.
-        body = json.dumps(msgspec.to_builtins(message), ensure_ascii=False).encode("utf-8", "surrogatepass")
+        plain = msgspec.to_builtins(message, enc_hook=plain_str)
+        body = json.dumps(plain, ensure_ascii=False).encode("utf-8", "surrogatepass")
     if len(body) > MAX_FRAME_BYTES:
         raise frame_too_big("the request")
     return body

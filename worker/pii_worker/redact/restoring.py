@@ -80,6 +80,8 @@ def restore_text(
 def restore_chunks(
     chunks: Iterable[str], values: Mapping[str, str], *, escape: Escape | None = None
 ) -> Iterator[str]:
+    if not isinstance(chunks, Iterable):
+        raise InputError("`chunks` must be a list of strings, or an iterator that is not async")
     pending = ""
     for chunk in chunks:
         if not isinstance(chunk, str):
