@@ -1,18 +1,15 @@
 """What a bundled executable runs. Its name picks the command, and under any other name it is the worker."""
 
+import multiprocessing
 import sys
 from pathlib import Path
 
+from pii_installer.launch import install
+from pii_worker.launch import redact, worker
+
+# On macOS a progress bar's lock starts a helper process, by running this executable again.
+multiprocessing.freeze_support()
+
 name = Path(sys.executable).name.lower()
-if name.startswith("pii-install"):
-    from pii_installer.cli import main as install
-
-    sys.exit(install())
-elif name.startswith("pii-redact"):
-    from pii_worker.redact.cli import main as redact
-
-    sys.exit(redact())
-else:
-    from pii_worker.cli import main as serve
-
-    serve()
+command = install if name.startswith("pii-install") else redact if name.startswith("pii-redact") else worker
+sys.exit(command())

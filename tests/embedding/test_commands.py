@@ -6,6 +6,7 @@ PII_TEST_COMMANDS names a folder of commands to test instead of this Python's, s
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import sysconfig
@@ -113,6 +114,16 @@ def test_it_stands_in_for_astrlinks_worker(place, tmp_path):
     found = {pieces[s["text_id"]].encode()[s["start"] : s["end"]].decode() for s in replies[0]["spans"]}
     assert {"maria@example.org", "Zed"} <= found
     assert ["error" in reply for reply in replies] == [False, True, False, False]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.parametrize("name", ["pii-worker", "pii-redact"])
+def test_ctrl_c_is_quiet_while_the_libraries_load(place, name):
+    with Host(command=[program(name)], **place) as host:
+        while "msgspec" not in Path(f"/proc/{host.process.pid}/maps").read_text():
+            assert host.process.poll() is None
+        host.process.send_signal(signal.SIGINT)
+        assert (host.process.wait(), host.process.stderr.read()) == (130, b"")
 
 
 @pytest.mark.skipif(not STRACE, reason="needs strace")
