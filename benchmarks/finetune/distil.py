@@ -14,10 +14,11 @@ from pii_trainer.evaluation import Counts
 from pii_trainer.recipe import public_sets, student
 from pii_trainer.recipe.rounds import ROUNDS, draw_examples
 from pii_trainer.training.loop import Schedule, fit, predict
-from pii_trainer.training.windows import Window, cut_windows, tags_for
+from pii_trainer.training.windows import Window, cut_windows
+from pii_worker.model.tags import bioes_labels
 
 _NAME = "python -m benchmarks.finetune.distil"
-_TAGS = tags_for(KINDS)
+_TAGS = bioes_labels(KINDS)
 _HELD_OUT = 1_500
 # Layers, feed-forward width, learning rate, and whether the first model teaches it.
 _TRIALS = (

@@ -7,8 +7,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from pii_installer.source import MAX_CONFIG_BYTES, Claim, Source, read_object
+from pii_installer.source import Claim, Source, read_object
 from pii_manifests import ModelError, catalog
+from pii_manifests.documents import MAX_CONFIG_BYTES
 from pii_manifests.manifest import FileEntry
 from pii_manifests.values import role_paths
 

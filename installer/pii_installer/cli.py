@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from pii_manifests import KINDS, command, is_kind_name
+from pii_manifests import KINDS, command
 
 _DESCRIPTION = """\
 Verify a model, copy it into the store, and write the manifest that pii-worker runs it from.
@@ -45,7 +45,7 @@ def _parser() -> argparse.ArgumentParser:
     add(
         "--map",
         action="append",
-        type=_change,
+        type=command.label_kind,
         metavar="LABEL=KIND",
         help=f"report LABEL as KIND: ignore, {', '.join(KINDS)}, or your own; may be repeated",
     )
@@ -55,15 +55,6 @@ def _parser() -> argparse.ArgumentParser:
     add("--tune", action=argparse.BooleanOptionalAction, help="speed the graph up for this CPU (the default)")
     add("--json", action="store_true", help="print a report in JSON")
     return parser
-
-
-def _change(text: str) -> tuple[str, str | None]:
-    label, _, kind = text.partition("=")
-    if not label or not is_kind_name(kind):
-        raise argparse.ArgumentTypeError("expected LABEL=KIND with KIND in snake_case, or LABEL=ignore")
-    if kind in ("null", "none"):
-        raise argparse.ArgumentTypeError(f"to drop a label, write {label}=ignore")
-    return label, None if kind == "ignore" else kind
 
 
 def _path(text: str) -> Path:

@@ -7,7 +7,6 @@ import msgspec
 
 from pii_installer.errors import InstallError
 from pii_installer.layout import Layout
-from pii_installer.source import MAX_CONFIG_BYTES
 from pii_manifests import KINDS, documents
 from pii_manifests.labels import IGNORED_BY_DEFAULT, suggest_kind
 from pii_manifests.values import Score
@@ -29,7 +28,7 @@ def decide(
 ) -> tuple[LabelMapping, dict[str, float]]:
     """The mapping and the default scores. Raises if the model's config does not suit its adapter."""
     variant = layout.variant
-    config = documents.read_json(fetch(variant.config_path), MAX_CONFIG_BYTES)
+    config = documents.read_json(fetch(variant.config_path), documents.MAX_CONFIG_BYTES)
     calibration = documents.read_json(fetch(variant.calibration_path)) if variant.calibration_path else None
     labels = load_adapter(layout.adapter, variant.tag_scheme, config, calibration).tags.entities
     settings = documents.convert(config.get("pii_worker") or {}, Settings, "`pii_worker` in config.json")

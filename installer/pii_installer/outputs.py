@@ -11,7 +11,6 @@ from msgspec.structs import replace
 
 from pii_installer.errors import InstallError
 from pii_installer.places import RECORD, Place, Store, read_record
-from pii_installer.source import MAX_CONFIG_BYTES
 from pii_manifests import KINDS, ModelError, documents
 from pii_manifests.files import write_atomically
 from pii_manifests.manifest import RuntimeManifest
@@ -74,7 +73,7 @@ def _keep_in_store(folder: Path, manifest: RuntimeManifest, store: Store) -> Non
 
 
 def _fits_astrlink(folder: Path, manifest: RuntimeManifest) -> bool:
-    if documents.read_json(folder / manifest.config_path, MAX_CONFIG_BYTES).get(DECODER_CONTRACT):
+    if documents.read_json(folder / manifest.config_path, documents.MAX_CONFIG_BYTES).get(DECODER_CONTRACT):
         return all(label == kind for label, kind in manifest.label_mapping.items())
     return all(kind is None or kind in KINDS for kind in manifest.label_mapping.values())
 

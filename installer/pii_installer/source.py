@@ -7,8 +7,6 @@ from typing import Any, Protocol
 
 from pii_manifests import documents
 
-MAX_CONFIG_BYTES = 2 * 1024 * 1024
-
 
 @dataclass(frozen=True)
 class Claim:
@@ -47,4 +45,4 @@ class Source(Protocol):
 
 
 def read_object(source: Source, path: str) -> dict[str, Any]:
-    return documents.read_json(source.fetch(path), MAX_CONFIG_BYTES)
+    return documents.read_json(source.fetch(path), documents.MAX_CONFIG_BYTES)

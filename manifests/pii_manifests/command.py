@@ -46,6 +46,16 @@ def kind_list(text: str) -> list[str]:
     return kinds
 
 
+def label_kind(text: str) -> tuple[str, str | None]:
+    """An argparse `type` for `--map`. The kind is None for a label to ignore."""
+    label, _, kind = text.rpartition("=")
+    if not label or not is_kind_name(kind):
+        raise argparse.ArgumentTypeError("expected LABEL=KIND with KIND in snake_case, or LABEL=ignore")
+    if kind in ("null", "none"):
+        raise argparse.ArgumentTypeError(f"to drop a label, write {label}=ignore")
+    return label, None if kind == "ignore" else kind
+
+
 def run(name: str, body: Callable[[], int]) -> int:
     """Run a command's body and return its exit code. A failure is one line on stderr."""
     if isinstance(sys.stdout, io.TextIOWrapper):

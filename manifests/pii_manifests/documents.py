@@ -14,6 +14,7 @@ from pii_manifests.values import MANIFEST_NAME
 
 RUNTIME_MANIFEST_NAME = "run.json"
 MAX_MANIFEST_BYTES = 256 * 1024
+MAX_CONFIG_BYTES = 2 * 1024 * 1024
 
 T = TypeVar("T")
 

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from pii_trainer.datasets import Example, write_examples
-from pii_trainer.training.windows import cut_windows, tags_for
+from pii_trainer.training.windows import cut_windows
+from pii_worker.model.tags import bioes_labels
 from pii_worker.spans import Span
 
 pytestmark = pytest.mark.extras
@@ -64,7 +65,7 @@ def test_mining_prefers_what_the_model_gets_wrong(checkpoint, letters):
     model.classifier = torch.nn.Linear(32, 5)
     model.classifier.bias.data[0] = 9
     texts = [named("Tom", "Tom"), *[Example("cat")] * 8, named("Ann", "Ann")]
-    windows = list(cut_windows(texts, letters, tags_for(["private_person"]), 64))
+    windows = list(cut_windows(texts, letters, bioes_labels(["private_person"]), 64))
     chosen = mining.hardest(model, windows, 0.2, Random(0))
     assert [np.all(window.allowed[:, 0]) for window in chosen] == [False, False]
 
@@ -72,7 +73,7 @@ def test_mining_prefers_what_the_model_gets_wrong(checkpoint, letters):
 def test_cropping_keeps_the_mistake_and_whole_values(letters):
     name = "N" * 40
     (window,) = cut_windows(
-        [named(f"{'a' * 60} X {name} {'b' * 30}", name)], letters, tags_for(["private_person"]), 192
+        [named(f"{'a' * 60} X {name} {'b' * 30}", name)], letters, bioes_labels(["private_person"]), 192
     )
     losses = (window.ids == letters.token_to_id("X")).astype(np.float32)
     kept = [letters.id_to_token(token).removeprefix("##") for token in mining.cropped(window, losses).ids]

@@ -4,10 +4,11 @@ import numpy as np
 
 from pii_trainer.datasets import Example
 from pii_trainer.training.blurring import blurred
-from pii_trainer.training.windows import batches, cut_windows, tags_for
+from pii_trainer.training.windows import batches, cut_windows
+from pii_worker.model.tags import bioes_labels
 from pii_worker.spans import Span
 
-TAGS = tags_for(["private_person", "phone"])
+TAGS = bioes_labels(["private_person", "phone"])
 
 
 def example(text, *values, kinds=None):

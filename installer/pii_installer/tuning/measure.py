@@ -12,21 +12,19 @@ from pii_installer.tuning.graph import Array
 from pii_installer.tuning.probes import PROBES, SAMPLE
 from pii_manifests import PiiError
 from pii_manifests.cpu import allowed_cores
-from pii_manifests.documents import read_json
 from pii_manifests.labels import suggest_kind
 from pii_manifests.manifest import RuntimeManifest
 from pii_worker.cache import Cache
-from pii_worker.model.adapters import load_adapter
 from pii_worker.model.decoding import decode
 from pii_worker.model.graph import Graph, Output
 from pii_worker.model.inference import Inference
+from pii_worker.model.loading import read_adapter
 from pii_worker.model.repair import repair
 from pii_worker.model.session import open_session
 from pii_worker.model.tokens import Ints, Tokenizer, Tokens
 from pii_worker.spans import Span
 from pii_worker.watch import Watch
 
-_MAX_CONFIG_BYTES = 2 * 1024 * 1024
 _MAX_THREADS = 4
 _LONGEST_PROBE = 1024
 _SAMPLE_TOKENS = 256
@@ -56,10 +54,8 @@ class Bench:
 
     def __init__(self, manifest: RuntimeManifest, texts: Sequence[str] = PROBES) -> None:
         folder = Path(manifest.model_dir)
-        config = read_json(folder / manifest.config_path, _MAX_CONFIG_BYTES)
-        calibration = read_json(folder / manifest.calibration_path) if manifest.calibration_path else None
         self._manifest = manifest
-        self._adapter = load_adapter(manifest.adapter, manifest.tag_scheme, config, calibration)
+        self._adapter = read_adapter(manifest)
         self._tokenizer = Tokenizer(folder / manifest.tokenizer_path)
         self._capacity = manifest.window - len(self._tokenizer.prefix) - len(self._tokenizer.suffix)
         # The last probe is a long one, since errors in attention and positions grow with length.

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import msgspec
 
-from pii_manifests import KINDS, command, is_kind_name
+from pii_manifests import KINDS, command
 from pii_trainer.datasets import DatasetError, Example, read_examples, split_messages
 from pii_trainer.datasets.files import find_files, write_rows
 from pii_trainer.evaluation import mistakes, report, score
@@ -39,7 +39,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--kinds", type=command.kind_list, action="extend", metavar="KIND,...", help="score only these kinds")
     add(
         "--map",
-        type=_mapping,
+        type=command.label_kind,
         action="append",
         default=[],
         metavar="LABEL=KIND|ignore",
@@ -57,13 +57,6 @@ def _parser() -> argparse.ArgumentParser:
     add("--predictions-out", type=Path, metavar="FILE", help="write texts and found spans as JSON Lines")
     add("--json", action="store_true", help="print one JSON object in place of the table")
     return parser
-
-
-def _mapping(text: str) -> tuple[str, str | None]:
-    label, _, kind = text.rpartition("=")
-    if not label or not is_kind_name(kind):
-        raise argparse.ArgumentTypeError("expected LABEL=KIND or LABEL=ignore, such as PER=private_person")
-    return label, None if kind == "ignore" else kind
 
 
 def _evaluate(options: argparse.Namespace) -> int:

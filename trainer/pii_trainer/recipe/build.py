@@ -22,7 +22,8 @@ from pii_trainer.recipe.thresholds import choose_min_scores
 from pii_trainer.training.loop import Schedule, fit
 from pii_trainer.training.package import write_package
 from pii_trainer.training.report import install_into, installed
-from pii_trainer.training.windows import cut_windows, tags_for
+from pii_trainer.training.windows import cut_windows
+from pii_worker.model.tags import bioes_labels
 
 _BATCH_TOKENS = 768
 
@@ -39,7 +40,7 @@ def train(data: Path, work: Path, device: str) -> tuple[PreTrainedModel, Tokeniz
         model = _mean(work, range(number - plan.averaged, number))
         model.to(device)
         drawn = list(
-            cut_windows(draw_examples(plan, number, data), tokenizer, tags_for(KINDS), student.WINDOW)
+            cut_windows(draw_examples(plan, number, data), tokenizer, bioes_labels(KINDS), student.WINDOW)
         )
         windows = hardest(model, drawn, plan.share, Random(number))
         sizes = [sum(len(window.ids) for window in some) for some in (windows, drawn)]

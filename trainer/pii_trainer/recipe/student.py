@@ -15,7 +15,8 @@ from pii_trainer.recipe import words
 from pii_trainer.recipe.vocabulary import SPECIAL, Piece, build_tokenizer, choose_pieces
 from pii_trainer.training.base import fetch
 from pii_trainer.training.loop import predict
-from pii_trainer.training.windows import Window, cut_windows, tags_for
+from pii_trainer.training.windows import Window, cut_windows
+from pii_worker.model.tags import bioes_labels
 
 LAYERS = 6
 WIDTH = 768
@@ -37,7 +38,7 @@ def untrained_model(
         " ".join(words.names()),
     ]
     pieces = choose_pieces((base / "tokenizer.json").read_text(encoding="utf-8"), corpus, _VOCABULARY)
-    tokenizer, tags = build_tokenizer(pieces), tags_for(KINDS)
+    tokenizer, tags = build_tokenizer(pieces), bioes_labels(KINDS)
     torch.manual_seed(0)
     model = _first_layers(base, pieces, tags, layers)
     if width < model.config.intermediate_size:

@@ -16,8 +16,9 @@ from pii_manifests.descriptor import Descriptor
 from pii_manifests.files import sha256_file, verify_files
 from pii_manifests.values import MANIFEST_NAME
 from pii_trainer.training.package import CHECKSUMS, tags_of
-from pii_trainer.training.windows import kinds_of, tags_for
+from pii_trainer.training.windows import kinds_of
 from pii_worker.model.loading import BUILTIN
+from pii_worker.model.tags import bioes_labels
 
 _REPOSITORY = re.compile(r"(?:[A-Za-z0-9][\w.-]*/)?[A-Za-z0-9][\w.-]*", re.ASCII)
 _DATA_FILES = ["*.json", "model*.safetensors", "vocab.txt", "merges.txt", "*.model", "LICENSE*", "NOTICE*"]
@@ -74,13 +75,13 @@ def fetch(repository: str) -> Path:
 
 def set_kinds(base: Base, kinds: Sequence[str]) -> None:
     """Give the model a head for `kinds`. The kinds that it knows keep their rows; new ones start unlikely."""
-    model, tags = base.model, tags_for(kinds)
+    model, tags = base.model, bioes_labels(kinds)
     old = getattr(model, "classifier", None)
     if not isinstance(old, torch.nn.Linear):
         raise ModelError(
             "unsupported_model", "the base has no linear token classifier; use a BERT-like encoder"
         )
-    known = tags_for(base.kinds) if base.kinds else []
+    known = bioes_labels(base.kinds) if base.kinds else []
     head = torch.nn.Linear(old.in_features, len(tags))
     with torch.no_grad():
         head.weight.normal_(std=0.02)

@@ -11,6 +11,7 @@ from pii_trainer.datasets import DatasetError, Example, read_examples
 from pii_trainer.datasets.files import find_files
 from pii_trainer.datasets.labels import snake_case
 from pii_worker.model.adapters import openai
+from pii_worker.model.tags import bioes_labels
 
 # These stand for our kinds. Any other name in a label space is a kind of its own, even `employee_id`.
 _PRIVACY_FILTER_V2 = openai.ENTITIES
@@ -76,7 +77,7 @@ def _class_names(space: _LabelSpace) -> list[str]:
         names = ["O", *_PRIVACY_FILTER_V2]
     if names is None or "O" not in names or len(names) < 2:
         raise ValueError("`span_class_names` must list O and at least one label")
-    expected = ["O", *(f"{prefix}-{name}" for name in names if name != "O" for prefix in "BIES")]
+    expected = bioes_labels([name for name in names if name != "O"])
     if tags is not None and sorted(tags) != sorted(expected):
         raise ValueError("`ner_class_names` must be O, and B-, I-, E- and S- for each label")
     if space.num_labels not in (None, len(expected)):

@@ -18,7 +18,8 @@ from pii_trainer.training.options import Options
 from pii_trainer.training.package import write_package
 from pii_trainer.training.report import validation_lines
 from pii_trainer.training.retention import anchored, replayed
-from pii_trainer.training.windows import Window, cut_windows, tags_for
+from pii_trainer.training.windows import Window, cut_windows
+from pii_worker.model.tags import bioes_labels
 
 _WINDOWS_TO_SEE = 1_000
 _MOST_WINDOWS_BLURRED = 2_000
@@ -35,7 +36,7 @@ def train(options: Options) -> None:
     kinds = _kinds(options, base, [*training, *validation])
     set_kinds(base, kinds)
     base.model.to(device)
-    tags = tags_for(kinds)
+    tags = bioes_labels(kinds)
     held_out = list(cut_windows(validation, base.tokenizer, tags, base.window))
     epochs = _epochs(options, base, training, tags)
     schedule = Schedule(options.learning_rate, options.batch_tokens, options.seed, head_factor=_HEAD_FACTOR)

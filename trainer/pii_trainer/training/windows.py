@@ -26,10 +26,6 @@ class Window:
     teacher: NDArray[np.float16] | None = None
 
 
-def tags_for(kinds: Iterable[str]) -> list[str]:
-    return ["O", *(f"{prefix}-{kind}" for kind in kinds for prefix in "BIES")]
-
-
 def kinds_of(tags: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(tag[2:] for tag in tags if tag != "O"))
 

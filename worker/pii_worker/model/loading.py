@@ -6,7 +6,7 @@ from msgspec import UNSET
 
 from pii_manifests import ModelError
 from pii_manifests.cpu import cpu_features
-from pii_manifests.documents import read_json
+from pii_manifests.documents import MAX_CONFIG_BYTES, read_json
 from pii_manifests.files import check_external_data, verify_files
 from pii_manifests.manifest import RuntimeManifest, Tuning
 from pii_worker.cache import Cache
@@ -18,7 +18,6 @@ from pii_worker.model.tokens import Tokenizer
 
 BUILTIN = Path(__file__).absolute().parents[1] / "builtin"
 
-_MAX_CONFIG_BYTES = 2 * 1024 * 1024
 _COMPUTE_UNITS = {"cpu_and_gpu": "CPUAndGPU", "cpu_and_neural_engine": "CPUAndNeuralEngine", "all": "ALL"}
 
 
@@ -28,7 +27,13 @@ def load_model(manifest: RuntimeManifest, cache: Cache, threads: int | None, pro
     # Some package managers install every file as a link.
     verify_files(folder, manifest.files, allow_links=folder == BUILTIN)
     check_external_data(folder, manifest.model_path, {entry.path for entry in manifest.files})
-    adapter = _adapter(manifest, folder)
+    adapter = read_adapter(manifest)
+    if manifest.label_mapping.keys() != set(adapter.tags.entities):
+        raise ModelError(
+            "invalid_manifest",
+            f"`label_mapping` must have exactly the model's labels: {', '.join(adapter.tags.entities)}; "
+            "install the model again",
+        )
     tokenizer = Tokenizer(folder / manifest.tokenizer_path)
 
     options: dict[str, str] = {}
@@ -55,17 +60,11 @@ def load_model(manifest: RuntimeManifest, cache: Cache, threads: int | None, pro
     return Model(manifest, adapter, tokenizer, graph, cache, level)
 
 
-def _adapter(manifest: RuntimeManifest, folder: Path) -> Adapter:
-    config = read_json(folder / manifest.config_path, _MAX_CONFIG_BYTES)
+def read_adapter(manifest: RuntimeManifest) -> Adapter:
+    folder = Path(manifest.model_dir)
+    config = read_json(folder / manifest.config_path, MAX_CONFIG_BYTES)
     calibration = read_json(folder / manifest.calibration_path) if manifest.calibration_path else None
-    adapter = load_adapter(manifest.adapter, manifest.tag_scheme, config, calibration)
-    if manifest.label_mapping.keys() != set(adapter.tags.entities):
-        raise ModelError(
-            "invalid_manifest",
-            f"`label_mapping` must have exactly the model's labels: {', '.join(adapter.tags.entities)}; "
-            "install the model again",
-        )
-    return adapter
+    return load_adapter(manifest.adapter, manifest.tag_scheme, config, calibration)
 
 
 def _still_holds(tuning: Tuning, model_path: str, folder: Path) -> bool:
