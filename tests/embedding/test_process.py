@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import platform
 import random
 import re
 import signal
@@ -223,3 +224,22 @@ def test_a_signal_ends_every_command_cleanly(model, tmp_path, name, moment, numb
     assert "Traceback" not in done.stderr
     assert done.returncode in (128 + number, -number), done.stderr
     assert [path.name for path in tmp_path.iterdir() if path.suffix != ".lock"] == ["data.jsonl"]
+
+
+HEAPS = """
+import ctypes
+from concurrent.futures import ThreadPoolExecutor
+from pii_worker import process
+process.prepare(1)
+ThreadPoolExecutor().submit(bytearray, 10_000).result()
+ctypes.CDLL(None).malloc_stats()
+"""
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="asks glibc")
+@pytest.mark.parametrize(("settings", "heaps"), [({}, 1), ({"MALLOC_ARENA_MAX": "2"}, 2)])
+def test_threads_share_one_heap_unless_the_host_says_otherwise(monkeypatch, settings, heaps):
+    monkeypatch.delenv("MALLOC_ARENA_MAX", raising=False)
+    command = [sys.executable, "-c", HEAPS]
+    done = subprocess.run(command, env=os.environ | settings, input=b"", capture_output=True, check=True)
+    assert done.stderr.count(b"Arena ") == heaps

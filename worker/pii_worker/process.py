@@ -12,11 +12,13 @@ import time
 
 _BELOW_NORMAL_PRIORITY_CLASS = 0x4000
 _NICENESS = 10
+_M_ARENA_MAX = -8
 
 
 def prepare(threads: int) -> tuple[int, int]:
     """Call before any thread starts. Returns the descriptors to read and write frames on."""
     _lower_priority()
+    _share_one_heap()
     # NumPy does no products here, and its idle threads would spin.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     os.environ["RAYON_NUM_THREADS"] = str(threads)
@@ -36,6 +38,13 @@ def _lower_priority() -> None:
     else:
         with contextlib.suppress(OSError):
             os.nice(max(0, _NICENESS - os.nice(0)))
+
+
+def _share_one_heap() -> None:
+    """glibc gives each thread a heap, and the room that the cache frees in one is of no use to the others."""
+    if sys.platform == "linux" and "MALLOC_ARENA_MAX" not in os.environ:
+        with contextlib.suppress(AttributeError, OSError):  # Another C library.
+            ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def _private_stdio() -> tuple[int, int]:
