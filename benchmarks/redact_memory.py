@@ -60,7 +60,7 @@ def write_sample(path: Path, shape: Shape, megabytes: int) -> None:
 
 
 def peak_mib(arguments: list[str]) -> float:
-    command = [sys.executable, "-m", "pii_worker.redact.cli", *arguments]
+    command = [sys.executable, "-m", "pii_worker.commands.redact", *arguments]
     _, status, usage = os.wait4(os.posix_spawn(sys.executable, command, os.environ), 0)
     if status:
         raise SystemExit("pii-redact failed")

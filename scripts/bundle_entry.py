@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from pii_installer.launch import install
-from pii_worker.launch import redact, worker
+from pii_worker.commands.launch import redact, worker
 
 # On macOS a progress bar's lock starts a helper process, by running this executable again.
 multiprocessing.freeze_support()

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from pii_worker import Detector
-from pii_worker.policy import parse_policy
+from pii_worker.policy.settings import parse_policy
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -32,7 +32,7 @@ def test_python_examples(name):
 def test_the_first_command_prints_what_the_readme_shows():
     text = re.search(r'pii-redact "(.*)"', blocks(PAGES[0], "sh")[0])[1]
     done = subprocess.run(
-        [sys.executable, "-m", "pii_worker.redact.cli", text], capture_output=True, text=True
+        [sys.executable, "-m", "pii_worker.commands.redact", text], capture_output=True, text=True
     )
     assert done.stdout == blocks(PAGES[0], "text")[0]
 

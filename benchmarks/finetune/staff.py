@@ -7,7 +7,7 @@ from random import Random
 from faker import Faker
 
 from pii_trainer.datasets import Example
-from pii_worker.spans import Span
+from pii_worker.text.spans import Span
 
 KIND = "employee_id"
 

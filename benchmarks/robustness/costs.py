@@ -10,7 +10,7 @@ import time
 from pydoc_data.topics import topics
 
 from pii_worker.engine import Engine
-from pii_worker.spans import Text
+from pii_worker.text.spans import Text
 from pii_worker.watch import Watch
 
 _MOST = 2

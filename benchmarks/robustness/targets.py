@@ -10,12 +10,12 @@ from typing import Any
 
 from pii_manifests import KINDS, PiiError, documents
 from pii_worker.engine import Engine
-from pii_worker.policy import parse_policy, to_json
+from pii_worker.policy.settings import parse_policy, to_json
 from pii_worker.rpc import astrlink, faults
 from pii_worker.rpc.dispatch import Dispatcher
 from pii_worker.rpc.framing import BOM, FrameReader, frame
 from pii_worker.rpc.outbox import Outbox
-from pii_worker.spans import Text
+from pii_worker.text.spans import Text
 from pii_worker.watch import Watch
 
 Target = Callable[[bytes, Engine], None]

@@ -5,7 +5,8 @@ import time
 from pathlib import Path
 from typing import Any
 
-from pii_worker import cli, process
+from pii_worker.commands import process
+from pii_worker.commands import worker as cli
 
 
 def main() -> None:

@@ -229,7 +229,7 @@ def test_a_signal_ends_every_command_cleanly(model, tmp_path, name, moment, numb
 HEAPS = """
 import ctypes
 from concurrent.futures import ThreadPoolExecutor
-from pii_worker import process
+from pii_worker.commands import process
 process.prepare(1)
 ThreadPoolExecutor().submit(bytearray, 10_000).result()
 ctypes.CDLL(None).malloc_stats()

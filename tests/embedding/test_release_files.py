@@ -9,7 +9,7 @@ import pytest
 from hosts import Host
 from pii_installer.cli import main as pii_install
 from pii_worker import Detector, Policy
-from pii_worker.redact.cli import main as pii_redact
+from pii_worker.commands.redact import main as pii_redact
 
 RELEASES = sorted((Path(__file__).resolve().parents[1] / "fixtures").glob("release-*"))
 

@@ -5,7 +5,7 @@ import pytest
 
 from pii_manifests import KINDS
 from pii_trainer.datasets import DatasetError, Example, read_examples, split_messages, write_examples
-from pii_worker.spans import Span
+from pii_worker.text.spans import Span
 
 TEXT = "Hi Bo 😀 好"
 OURS = {"text": TEXT, "spans": [{"start": 3, "end": 5, "label": "private_person"}]}

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from pii_trainer.datasets import Example
 from pii_trainer.evaluation import Counts, Rates, mistakes, score
-from pii_worker.spans import Span
+from pii_worker.text.spans import Span
 
 TEXT = "Dr Ana Ruiz and 王芳 pay 4417 at noon"
 

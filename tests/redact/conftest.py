@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pytest
 
 from pii_worker import Detector, Policy
-from pii_worker.redact.cli import main
+from pii_worker.commands.redact import main
 
 
 class Outcome(NamedTuple):
@@ -78,7 +78,7 @@ def spawn(folder, policy_file):
     children = []
 
     def start(*arguments, env=(), **streams):
-        command = [sys.executable, "-m", "pii_worker.redact.cli", *_arguments(arguments, policy_file)]
+        command = [sys.executable, "-m", "pii_worker.commands.redact", *_arguments(arguments, policy_file)]
         streams = {**dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE), **streams}
         environment = {**os.environ, "TERM": "xterm", "NO_COLOR": "", **dict(env)}
         children.append(subprocess.Popen(command, env=environment, **streams))

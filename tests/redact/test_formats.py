@@ -8,7 +8,7 @@ import zipfile
 
 import pytest
 
-from pii_worker.redact.files.layout import lay_out
+from pii_worker.files.layout import lay_out
 
 MAIL = "maria.keller@fastmail.com"
 LETTER = f"Dear Maria Keller,\r\n\r\n\r\n  write to {MAIL}\t\rbye\n\nno last line end"

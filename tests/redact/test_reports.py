@@ -1,7 +1,7 @@
 import json
 from html.parser import HTMLParser
 
-from pii_worker.redact.reports import spool
+from pii_worker.files.reports import spool
 
 MAIL = "maria.keller@fastmail.com"
 

@@ -10,13 +10,13 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from pii_worker import Span, Vault
-from pii_worker.json_leaves import check_document
-from pii_worker.merge import Candidate, Rank, inside_values
+from pii_worker.detect.merge import Candidate, Rank, inside_values
+from pii_worker.files import json_reader, stream, table_reader
+from pii_worker.files.layout import lay_out
+from pii_worker.formats.json_leaves import check_document
 from pii_worker.redact.edits import apply_edits
-from pii_worker.redact.files import json_reader, stream, table_reader
-from pii_worker.redact.files.layout import lay_out
-from pii_worker.redact.masking import Masker
-from pii_worker.view import make_view
+from pii_worker.redact.masker import Masker
+from pii_worker.text.view import make_view
 
 WINDOW = 96
 VALUE = re.compile(

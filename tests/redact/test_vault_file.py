@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from pii_worker.redact.files import vault_file
+from pii_worker.files import vault_file
 
 MAIL = "maria.keller@fastmail.com"
 

@@ -180,7 +180,8 @@ def test_a_failed_start_is_said_on_stderr_and_to_the_first_request(tmp_path):
 
 NOISY = """
 import os, sys
-from pii_worker import cli, engine
+from pii_worker import engine
+from pii_worker.commands import worker as cli
 check = engine.Engine.check
 def noisy(*arguments):
     print("noise", flush=True), os.write(1, b"noise")

@@ -3,7 +3,7 @@
 import pytest
 
 from pii_worker.rules import is_harmless
-from pii_worker.spans import Span
+from pii_worker.text.spans import Span
 
 HARMLESS = {
     "common_secret": [

@@ -6,7 +6,7 @@ import pytest
 from pii_trainer.datasets import Example, write_examples
 from pii_trainer.training.windows import cut_windows
 from pii_worker.model.tags import bioes_labels
-from pii_worker.spans import Span
+from pii_worker.text.spans import Span
 
 pytestmark = pytest.mark.extras
 torch = pytest.importorskip("torch")

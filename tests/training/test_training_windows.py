@@ -6,7 +6,7 @@ from pii_trainer.datasets import Example
 from pii_trainer.training.blurring import blurred
 from pii_trainer.training.windows import batches, cut_windows
 from pii_worker.model.tags import bioes_labels
-from pii_worker.spans import Span
+from pii_worker.text.spans import Span
 
 TAGS = bioes_labels(["private_person", "phone"])
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import standins
 from pii_worker import Detector, InputError, LimitError, Text
 from pii_worker.engine import Engine
-from pii_worker.offsets import in_units
+from pii_worker.text.offsets import in_units
 from pii_worker.watch import Watch
 
 PARTS = [

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pii_worker import finder
+from pii_worker.text import literals as finder
 
 WAYS = {"by value": {}, "by head": {"_FEW_VALUES": 0}, "automaton": {"_FREE_TRIES": -1000}}
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pii_worker import Span
-from pii_worker.merge import Candidate, Rank, merge
+from pii_worker.detect.merge import Candidate, Rank, merge
 
 
 def covered(spans):

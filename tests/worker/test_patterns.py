@@ -5,8 +5,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from pii_worker import CancelledError, Detector, LimitError, PolicyError, patterns
-from pii_worker.patterns import Budget, Pattern
+from pii_worker import CancelledError, Detector, LimitError, PolicyError
+from pii_worker.policy import patterns
+from pii_worker.policy.patterns import Budget, Pattern
 from pii_worker.watch import Watch
 
 WIDE = "[01]*1[01]{900}z"

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pii_worker import Text
-from pii_worker.view import bare_view, make_view
+from pii_worker.text.view import bare_view, make_view
 
 
 @pytest.mark.parametrize(

@@ -18,9 +18,9 @@ from pii_worker.errors import (
 if TYPE_CHECKING:
     from pii_worker.client import Client
     from pii_worker.detector import Detector
-    from pii_worker.policy import Policy
+    from pii_worker.policy.settings import Policy
     from pii_worker.redact import Redaction, Vault
-    from pii_worker.spans import Span, Text
+    from pii_worker.text.spans import Span, Text
 
 __all__ = [
     "KINDS",
@@ -48,10 +48,10 @@ __all__ = [
 _MODULES = {
     "Client": "client",
     "Detector": "detector",
-    "Policy": "policy",
+    "Policy": "policy.settings",
     "Redaction": "redact",
-    "Span": "spans",
-    "Text": "spans",
+    "Span": "text.spans",
+    "Text": "text.spans",
     "Vault": "redact",
 }
 

@@ -1,3 +1,3 @@
-from pii_worker.cli import main
+from pii_worker.commands.worker import main
 
 raise SystemExit(main())

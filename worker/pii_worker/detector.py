@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from pii_worker.engine import Engine, ManifestLike
 from pii_worker.interface import Interface
 from pii_worker.limits import DEFAULT_CACHE_MB, DEFAULT_MAX_TEXT_MB
-from pii_worker.policy import PolicyLike
+from pii_worker.policy.settings import PolicyLike
 from pii_worker.redact import Redaction, Style
-from pii_worker.spans import Span, Text
+from pii_worker.text.spans import Span, Text
 from pii_worker.watch import Watch
 
 

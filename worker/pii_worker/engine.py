@@ -8,20 +8,20 @@ from typing import NamedTuple
 
 from pii_manifests.documents import load_runtime
 from pii_manifests.manifest import RuntimeManifest
-from pii_worker import pipeline
 from pii_worker.cache import Cache
+from pii_worker.detect import pipeline
+from pii_worker.detect.pipeline import Detection
 from pii_worker.errors import InputError, LimitError
-from pii_worker.json_leaves import check_document
+from pii_worker.formats.json_leaves import check_document
 from pii_worker.limits import DEFAULT_CACHE_MB, DEFAULT_MAX_TEXT_MB, MAX_TEXTS, MIB, check_settings
 from pii_worker.model.loading import BUILTIN, load_model
 from pii_worker.model.reader import Model
-from pii_worker.offsets import length
-from pii_worker.patterns import Budget
-from pii_worker.pipeline import Detection
-from pii_worker.policy import PolicyLike, as_policy, overlay, parse_policy, to_json
+from pii_worker.policy.compiled import Selection
+from pii_worker.policy.patterns import Budget
+from pii_worker.policy.settings import PolicyLike, as_policy, overlay, parse_policy, to_json
 from pii_worker.redact import Redaction, Style, Vault, check_options, redact_texts
-from pii_worker.selection import Selection
-from pii_worker.spans import Text
+from pii_worker.text.offsets import length
+from pii_worker.text.spans import Text
 from pii_worker.watch import Watch
 
 ManifestLike = RuntimeManifest | str | os.PathLike[str]

@@ -8,9 +8,9 @@ import msgspec
 
 from pii_manifests.validation import validated
 from pii_worker.errors import InputError
-from pii_worker.policy import PolicyLike
+from pii_worker.policy.settings import PolicyLike
 from pii_worker.redact import Redaction, Style
-from pii_worker.spans import Span, Text
+from pii_worker.text.spans import Span, Text
 
 TextLike = str | Text | Mapping[str, Any]
 

@@ -22,7 +22,7 @@ from pii_worker.model.loading import read_adapter
 from pii_worker.model.repair import repair
 from pii_worker.model.session import open_session
 from pii_worker.model.tokens import Ints, Tokenizer, Tokens
-from pii_worker.spans import Span
+from pii_worker.text.spans import Span
 from pii_worker.watch import Watch
 
 _MAX_THREADS = 4

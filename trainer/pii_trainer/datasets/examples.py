@@ -5,7 +5,7 @@ import re
 import msgspec
 
 from pii_manifests import PiiError
-from pii_worker.spans import Span
+from pii_worker.text.spans import Span
 
 _TURN = re.compile(r"(?:\A|\n\n)(?:user|assistant): ")
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 
 from pii_trainer.datasets.examples import DatasetError, Example
-from pii_worker.spans import Span
+from pii_worker.text.spans import Span
 
 Translate = Callable[[str], str | None]
 _Entry = tuple[object, object, object]

@@ -7,7 +7,7 @@ import msgspec
 
 from pii_trainer.datasets import Example
 from pii_trainer.evaluation.scoring import scored
-from pii_worker.spans import Span
+from pii_worker.text.spans import Span
 
 Fault = Literal["missed", "false_alarm", "wrong_kind", "wrong_bounds"]
 

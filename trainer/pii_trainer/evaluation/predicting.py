@@ -9,7 +9,7 @@ from tqdm import tqdm
 from pii_trainer.datasets import DatasetError, Example
 from pii_worker import Detector
 from pii_worker.errors import LimitError
-from pii_worker.spans import Span
+from pii_worker.text.spans import Span
 
 _BATCH_TEXTS = 64
 _BATCH_CHARACTERS = 32_000

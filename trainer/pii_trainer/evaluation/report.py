@@ -7,7 +7,7 @@ import msgspec
 from pii_trainer.evaluation.mistakes import Mistake
 from pii_trainer.evaluation.predicting import Run
 from pii_trainer.evaluation.scoring import MEASURES, Counts, Measure, Rates, Scores
-from pii_worker.spans import Span
+from pii_worker.text.spans import Span
 
 _HEADINGS: dict[Measure, str] = {"exact": "exact spans", "overlap": "overlap", "character": "characters"}
 _CONTEXT = 30

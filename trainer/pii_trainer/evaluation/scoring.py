@@ -9,7 +9,7 @@ from typing import Literal, get_args
 import msgspec
 
 from pii_trainer.datasets import Example
-from pii_worker.spans import Span
+from pii_worker.text.spans import Span
 
 Measure = Literal["exact", "overlap", "character", "byte"]
 Blind = Literal["span", "character", "byte"]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from random import Random
 
 from pii_trainer.datasets import Example
-from pii_worker.spans import Span
+from pii_worker.text.spans import Span
 
 PERSON = "private_person"
 

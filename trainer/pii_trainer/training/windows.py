@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from pii_trainer.datasets import Example
-from pii_worker.spans import Span
+from pii_worker.text.spans import Span
 
 _SURROGATES = dict.fromkeys(range(0xD800, 0xE000), "\ufffd")
 

@@ -13,10 +13,10 @@ from pii_worker.client.supervisor import Supervisor
 from pii_worker.errors import InputError, WorkerError
 from pii_worker.interface import Interface
 from pii_worker.limits import DEFAULT_CACHE_MB, DEFAULT_MAX_TEXT_MB, check_settings
-from pii_worker.policy import Policy, PolicyLike, as_policy, overlay
+from pii_worker.policy.settings import Policy, PolicyLike, as_policy, overlay
 from pii_worker.redact import Redaction, Style, Vault, check_options
 from pii_worker.rpc.messages import DetectParams, DetectResult, RedactParams, RedactResult
-from pii_worker.spans import Span, Text
+from pii_worker.text.spans import Span, Text
 
 __all__ = ["Client"]
 

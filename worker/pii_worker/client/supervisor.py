@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from pii_worker.client.connection import Connection
 from pii_worker.errors import WorkerError, WorkerTimeoutError
-from pii_worker.policy import Policy
+from pii_worker.policy.settings import Policy
 from pii_worker.rpc.messages import PROTOCOL, InfoParams, InfoResult
 
 # Verifying and loading a model of several gigabytes from a slow disk.

@@ -3,7 +3,7 @@
 import ipaddress
 import re
 
-from pii_worker.spans import Span
+from pii_worker.text.spans import Span
 
 _MAX_IP_SPAN = 256
 _IP_LIKE = re.compile(

@@ -19,7 +19,7 @@ from pii_worker.model.repair import repair
 from pii_worker.model.tags import Floats, Grammar
 from pii_worker.model.tokens import Tokenizer
 from pii_worker.model.windows import Window, plan_windows
-from pii_worker.spans import Span
+from pii_worker.text.spans import Span
 from pii_worker.watch import Watch
 
 

@@ -5,9 +5,9 @@ import string
 import unicodedata
 from collections.abc import Callable, Iterable
 
-from pii_worker.characters import UNSPACED
-from pii_worker.offsets import length
-from pii_worker.spans import Span
+from pii_worker.text.characters import UNSPACED
+from pii_worker.text.offsets import length
+from pii_worker.text.spans import Span
 
 Range = tuple[int, int]
 

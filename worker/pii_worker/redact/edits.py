@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from pii_worker.spans import Source, Span
+from pii_worker.text.spans import Source, Span
 
 
 class Edit(NamedTuple):

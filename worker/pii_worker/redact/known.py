@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
-from pii_worker.finder import Finder
+from pii_worker.text.literals import Finder
 
 _LONG_SECRET = 10
 

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import msgspec
 
-from pii_worker.json_leaves import leaves
-from pii_worker.merge import Candidate, Rank, merge, whole_characters
-from pii_worker.spans import Span, Text
+from pii_worker.detect.merge import Candidate, Rank, merge, whole_characters
+from pii_worker.formats.json_leaves import leaves
+from pii_worker.text.spans import Span, Text
 
 
 def value_of(text: Text, span: Span) -> str:

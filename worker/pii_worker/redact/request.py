@@ -5,10 +5,10 @@ from collections.abc import Collection, Mapping, Sequence
 import msgspec
 
 from pii_worker.redact.edits import apply_edits
-from pii_worker.redact.masking import Detect, Masker
+from pii_worker.redact.masker import Detect, Masker
 from pii_worker.redact.placeholders import Style
 from pii_worker.redact.vault import Vault
-from pii_worker.spans import Span, Text
+from pii_worker.text.spans import Span, Text
 
 
 class Redaction(msgspec.Struct, frozen=True):

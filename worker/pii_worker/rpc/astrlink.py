@@ -15,10 +15,10 @@ from pii_worker.engine import Engine
 from pii_worker.errors import InputError, LimitError
 from pii_worker.limits import MAX_FRAME_BYTES
 from pii_worker.model.adapters.hf import DECODER_CONTRACT, SPAN_CONTRACT
-from pii_worker.offsets import in_units, length
 from pii_worker.rpc import codec
-from pii_worker.spans import Text
-from pii_worker.view import without_surrogates
+from pii_worker.text.offsets import in_units, length
+from pii_worker.text.spans import Text
+from pii_worker.text.view import without_surrogates
 from pii_worker.watch import Watch
 
 VERSION = 1

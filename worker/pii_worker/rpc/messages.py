@@ -4,10 +4,10 @@ from typing import Any
 
 import msgspec
 
-from pii_worker.offsets import Unit
-from pii_worker.policy import Policy
+from pii_worker.policy.settings import Policy
 from pii_worker.redact import Escape, Style
-from pii_worker.spans import Span, Text
+from pii_worker.text.offsets import Unit
+from pii_worker.text.spans import Span, Text
 
 PROTOCOL = 1
 

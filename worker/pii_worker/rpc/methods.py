@@ -3,7 +3,6 @@
 from pii_manifests import __version__
 from pii_worker import limits
 from pii_worker.engine import Engine
-from pii_worker.offsets import in_units
 from pii_worker.redact import Restored
 from pii_worker.redact import restore as restore_from_vault
 from pii_worker.rpc.messages import (
@@ -20,7 +19,8 @@ from pii_worker.rpc.messages import (
     RestoreParams,
     StatsResult,
 )
-from pii_worker.spans import Text
+from pii_worker.text.offsets import in_units
+from pii_worker.text.spans import Text
 from pii_worker.watch import Watch
 
 

@@ -7,7 +7,7 @@ from pii_manifests import KINDS
 from pii_worker.rules import clues
 from pii_worker.rules.network import is_nobodys_address
 from pii_worker.rules.placeholders import REDACTION, is_placeholder
-from pii_worker.spans import Span
+from pii_worker.text.spans import Span
 
 _REACH = 100
 _TRIMMED = " \t\r\n\"'`,;"

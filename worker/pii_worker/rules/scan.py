@@ -13,7 +13,7 @@ import re2
 from pii_worker.rules import clues, edges
 from pii_worker.rules.checks import CHECKS
 from pii_worker.rules.table import FILES, Rule, load_rules
-from pii_worker.spans import Span
+from pii_worker.text.spans import Span
 
 
 def find(text: str, kinds: Collection[str] | None = None) -> list[Span]:

@@ -12,7 +12,7 @@ import string
 from collections.abc import Iterator
 
 from pii_trainer.datasets import DatasetError, Example
-from pii_worker.spans import Span
+from pii_worker.text.spans import Span
 
 _KINDS = {
     "account": "account",

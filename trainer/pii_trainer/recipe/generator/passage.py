@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from pii_worker.spans import Span
+from pii_worker.text.spans import Span
 
 Piece = tuple[str, str | None]
 Passage = list[Piece]

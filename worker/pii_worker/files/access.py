@@ -12,8 +12,8 @@ from typing import BinaryIO, NamedTuple
 
 from pii_manifests.files import open_atomically
 from pii_worker.errors import InputError
-from pii_worker.redact.files.encoding import Encoding, decode
-from pii_worker.redact.files.plan import Task, file_behind, identity
+from pii_worker.files.encoding import Encoding, decode
+from pii_worker.files.plan import Task, file_behind, identity
 
 PRIVATE = 0o600
 

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import IO
 
 from pii_manifests import KINDS
+from pii_worker.files.plan import Task
+from pii_worker.files.stream import Segment
 from pii_worker.redact.edits import Edit, apply_edits
-from pii_worker.redact.files.plan import Task
-from pii_worker.redact.files.stream import Segment
 
 _COLOURS = (36, 32, 33, 93, 96, 34, 31, 92, 94, 35)
 _EXIT_WORDS = {"/exit", "exit", "quit", ":q"}

@@ -13,23 +13,23 @@ import msgspec
 
 from pii_manifests import PiiError, command
 from pii_worker import Detector, Policy
+from pii_worker.commands import terminal
 from pii_worker.errors import InputError, LimitError
-from pii_worker.redact import terminal
+from pii_worker.files import plan
+from pii_worker.files.access import PRIVATE, Input, open_input, open_output
+from pii_worker.files.encoding import Encoding, encode
+from pii_worker.files.layout import lay_out, watch_keys
+from pii_worker.files.plan import Task
+from pii_worker.files.reports import opf
+from pii_worker.files.reports.page import Page
+from pii_worker.files.reports.places import check_lines
+from pii_worker.files.reports.spool import Spool
+from pii_worker.files.stream import Segment, mask_pieces, restore_pieces
+from pii_worker.files.vault_file import VaultFile, VaultFileError, lock_path
 from pii_worker.redact.edits import apply_edits
-from pii_worker.redact.files import plan
-from pii_worker.redact.files.access import PRIVATE, Input, open_input, open_output
-from pii_worker.redact.files.encoding import Encoding, encode
-from pii_worker.redact.files.layout import lay_out, watch_keys
-from pii_worker.redact.files.plan import Task
-from pii_worker.redact.files.stream import Segment, mask_pieces, restore_pieces
-from pii_worker.redact.files.vault_file import VaultFile, VaultFileError, lock_path
-from pii_worker.redact.masking import Masker
+from pii_worker.redact.masker import Masker
 from pii_worker.redact.placeholders import Style
-from pii_worker.redact.reports import opf
-from pii_worker.redact.reports.page import Page
-from pii_worker.redact.reports.places import check_lines
-from pii_worker.redact.reports.spool import Spool
-from pii_worker.spans import Span, Text
+from pii_worker.text.spans import Span, Text
 
 # Without a vault, this many characters of the latest values are masked where they recur.
 _REMEMBERED = 1 << 16

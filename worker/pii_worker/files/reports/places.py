@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from pii_worker.redact.files.stream import Segment
+from pii_worker.files.stream import Segment
 
 
 class Cursor:

@@ -14,7 +14,7 @@ import re2
 
 from pii_worker.errors import LimitError, PolicyError
 from pii_worker.limits import MAX_MATCHES, PATTERN_WORK_MS
-from pii_worker.offsets import from_utf8
+from pii_worker.text.offsets import from_utf8
 from pii_worker.watch import Watch
 
 # What honest work takes, several times over. Only time beyond it comes out of the budget.

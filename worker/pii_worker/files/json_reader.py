@@ -8,8 +8,8 @@ import re
 from collections.abc import Callable, Generator, Iterator
 
 from pii_worker.errors import InputError
-from pii_worker.json_leaves import check_document
-from pii_worker.redact.files.pieces import EVERYTHING, WINDOW, Buffer, Piece
+from pii_worker.files.pieces import EVERYTHING, WINDOW, Buffer, Piece
+from pii_worker.formats.json_leaves import check_document
 
 STRING_BODY = re.compile(r'(?:[^"\\\x00-\x1f]++|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+')
 

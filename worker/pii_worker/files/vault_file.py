@@ -14,8 +14,8 @@ from filelock import FileLock
 from pii_manifests import PiiError
 from pii_manifests.files import write_atomically
 from pii_worker.errors import InputError
-from pii_worker.redact.files.stream import Segment
-from pii_worker.redact.masking import Masker
+from pii_worker.files.stream import Segment
+from pii_worker.redact.masker import Masker
 from pii_worker.redact.vault import Vault
 
 VERSION = 1

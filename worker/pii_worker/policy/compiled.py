@@ -7,14 +7,14 @@ from itertools import accumulate, islice
 from pii_manifests import KINDS, is_kind_name
 from pii_manifests.validation import named
 from pii_worker import rules
+from pii_worker.detect.merge import Candidate, Rank
 from pii_worker.errors import PolicyError
-from pii_worker.finder import Finder
-from pii_worker.merge import Candidate, Rank
 from pii_worker.model.tags import BIAS_NAMES
-from pii_worker.patterns import Budget, compile_patterns
-from pii_worker.policy import Policy, to_json
-from pii_worker.spans import Span, Text
-from pii_worker.view import make_view
+from pii_worker.policy.patterns import Budget, compile_patterns
+from pii_worker.policy.settings import Policy, to_json
+from pii_worker.text.literals import Finder
+from pii_worker.text.spans import Span, Text
+from pii_worker.text.view import make_view
 
 
 class Selection:

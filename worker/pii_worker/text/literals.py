@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from pii_worker.characters import UNSPACED
+from pii_worker.text.characters import UNSPACED
 
 _IN_WORD = re.compile(rf"[^\W{UNSPACED}]|[\u0300-\u036f]")
 # A word of a script that uses spaces, or any one other character. A whole word is a run of these units.

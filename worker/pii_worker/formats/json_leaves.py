@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from pii_worker.errors import InputError
-from pii_worker.json_shape import check_shape
+from pii_worker.formats.json_shape import check_shape
 
 _TOKEN = re.compile(r'"([^"\\]*+(?:\\.[^"\\]*+)*+)"([ \t\r\n]*+:)?|(-?[0-9][0-9.eE+-]*+)', re.DOTALL)
 

@@ -8,7 +8,7 @@ from typing import NoReturn
 
 from pii_manifests import command
 from pii_manifests.cpu import allowed_cores
-from pii_worker import process
+from pii_worker.commands import process
 from pii_worker.limits import DEFAULT_CACHE_MB, DEFAULT_MAX_TEXT_MB, MAX_THREADS
 from pii_worker.rpc import ASTRLINK_FAILURE
 

@@ -3,15 +3,15 @@
 from collections.abc import Callable, Collection, Sequence
 
 from pii_manifests import KINDS
+from pii_worker.detect.repeats import is_distinctive
 from pii_worker.errors import InputError
 from pii_worker.redact import placeholders, ranges
 from pii_worker.redact.edits import Edit, apply_edits, combine, replaced_ranges
 from pii_worker.redact.known import KnownValues
 from pii_worker.redact.placeholders import REVERSIBLE, Shown, Style, check_options
 from pii_worker.redact.vault import Vault
-from pii_worker.repeat import is_distinctive
-from pii_worker.spans import Span, Text
-from pii_worker.view import make_view
+from pii_worker.text.spans import Span, Text
+from pii_worker.text.view import make_view
 
 Detect = Callable[[Sequence[Text]], Sequence[Sequence[Span]]]
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from pii_manifests import command
-from pii_worker.redact.job import Options, note, run
+from pii_worker.commands.redact_job import Options, note, run
 from pii_worker.redact.placeholders import REVERSIBLE, STYLES
 
 _DESCRIPTION = """Replace personal data and credentials by placeholders, in text, files, folders or a pipe.

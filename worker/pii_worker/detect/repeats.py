@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from pii_worker.characters import UNSPACED
-from pii_worker.finder import Finder
-from pii_worker.spans import Span
+from pii_worker.text.characters import UNSPACED
+from pii_worker.text.literals import Finder
+from pii_worker.text.spans import Span
 
 REPEATED_KINDS = frozenset({"private_person", "common_secret"})
 

@@ -6,10 +6,10 @@ from itertools import chain
 from typing import NamedTuple
 
 from pii_worker import rules
-from pii_worker.redact.files.json_reader import json_pieces, opens_json
-from pii_worker.redact.files.pieces import EVERYTHING, Buffer, Piece
-from pii_worker.redact.files.table_reader import evident_table, guess_table, table_pieces
-from pii_worker.view import without_surrogates
+from pii_worker.files.json_reader import json_pieces, opens_json
+from pii_worker.files.pieces import EVERYTHING, Buffer, Piece
+from pii_worker.files.table_reader import evident_table, guess_table, table_pieces
+from pii_worker.text.view import without_surrogates
 
 _JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
 _TABLE_SUFFIXES = {".csv": ",", ".tsv": "\t", ".tab": "\t", ".psv": "|"}

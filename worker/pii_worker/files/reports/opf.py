@@ -5,9 +5,9 @@ import textwrap
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
+from pii_worker.files.reports.spool import Spool
+from pii_worker.files.stream import Segment
 from pii_worker.redact.edits import apply_edits
-from pii_worker.redact.files.stream import Segment
-from pii_worker.redact.reports.spool import Spool
 
 LABELS = {
     "email": "private_email",

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
-from pii_worker.characters import cuts_character
-from pii_worker.json_leaves import leaves
-from pii_worker.spans import Span
+from pii_worker.formats.json_leaves import leaves
+from pii_worker.text.characters import cuts_character
+from pii_worker.text.spans import Span
 
 
 class Rank(IntEnum):

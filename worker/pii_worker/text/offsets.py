@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from pii_worker.spans import Span
+from pii_worker.text.spans import Span
 
 Unit = Literal["utf8", "utf16", "codepoint"]
 

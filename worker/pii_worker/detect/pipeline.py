@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from pii_worker import rules
-from pii_worker.merge import Candidate, Rank, inside_values, merge, whole_characters
+from pii_worker.detect.merge import Candidate, Rank, inside_values, merge, whole_characters
+from pii_worker.detect.repeats import repeats
 from pii_worker.model.reader import Model, Reading
-from pii_worker.patterns import Budget
-from pii_worker.repeat import repeats
-from pii_worker.selection import Selection
-from pii_worker.spans import Span, Text
-from pii_worker.view import View, bare_view, make_view, without_surrogates
+from pii_worker.policy.compiled import Selection
+from pii_worker.policy.patterns import Budget
+from pii_worker.text.spans import Span, Text
+from pii_worker.text.view import View, bare_view, make_view, without_surrogates
 from pii_worker.watch import Watch
 
 _UNREAD = Reading([], 0, None)

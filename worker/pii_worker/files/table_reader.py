@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from pii_worker.redact.files.pieces import WINDOW, Buffer, Piece
+from pii_worker.files.pieces import WINDOW, Buffer, Piece
 
 _SEPARATORS = "\t;,|"
 _SAMPLE_ROWS = 60

@@ -8,13 +8,13 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from pii_worker.files.json_reader import STRING_BODY
+from pii_worker.files.layout import Layout
+from pii_worker.files.pieces import PAUSE, WINDOW, Piece, as_written
 from pii_worker.redact.edits import Edit
-from pii_worker.redact.files.json_reader import STRING_BODY
-from pii_worker.redact.files.layout import Layout
-from pii_worker.redact.files.pieces import PAUSE, WINDOW, Piece, as_written
-from pii_worker.redact.masking import Detect, Masker
+from pii_worker.redact.masker import Detect, Masker
 from pii_worker.redact.restoring import Escape, restore_text
-from pii_worker.spans import Span, Text
+from pii_worker.text.spans import Span, Text
 
 _BEHIND = 1 << 11
 _AHEAD = 1 << 14

@@ -4,8 +4,8 @@ from pii_manifests.launch import launch
 
 
 def worker() -> int:
-    return launch("pii_worker.cli")
+    return launch("pii_worker.commands.worker")
 
 
 def redact() -> int:
-    return launch("pii_worker.redact.cli")
+    return launch("pii_worker.commands.redact")

@@ -6,8 +6,8 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from pii_worker.escapes import Edit, json_escapes, plain_escapes
-from pii_worker.spans import Text
+from pii_worker.text.escapes import Edit, json_escapes, plain_escapes
+from pii_worker.text.spans import Text
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _INVISIBLE = re.compile(

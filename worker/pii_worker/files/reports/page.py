@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from importlib import resources
 
-from pii_worker.redact.files.stream import Segment
-from pii_worker.redact.reports.places import Cursor
-from pii_worker.redact.reports.spool import Spool
+from pii_worker.files.reports.places import Cursor
+from pii_worker.files.reports.spool import Spool
+from pii_worker.files.stream import Segment
 
 # Controls, and the marks that would reorder the text around them.
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")

@@ -1,0 +1,1 @@
+"""Detection: from texts to sorted, disjoint spans."""
