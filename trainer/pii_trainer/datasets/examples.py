@@ -15,9 +15,13 @@ class DatasetError(PiiError):
 
 
 class Example(msgspec.Struct, frozen=True):
-    """A text and its true spans, which are sorted and non-empty, and may overlap.
+    """A text and its true spans.
 
-    `kinds` are those that were labelled, None meaning all. Nothing is known about any other kind.
+    Attributes:
+        text: The text.
+        spans: Sorted and non-empty. They may overlap.
+        id: What names the example in reports.
+        kinds: The kinds that were labelled, None meaning all. Nothing is known about any other kind.
     """
 
     text: str
@@ -27,7 +31,10 @@ class Example(msgspec.Struct, frozen=True):
 
 
 def split_messages(example: Example) -> list[Example]:
-    """Each `user: ` or `assistant: ` turn as an example. A span that crosses turns is cut between them."""
+    """Each `user: ` or `assistant: ` turn of `example`, as an example of its own.
+
+    A span that crosses turns is cut between them. A text without turns is returned as it is.
+    """
     turns = list(_TURN.finditer(example.text))
     if not turns:
         return [example]

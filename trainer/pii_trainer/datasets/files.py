@@ -32,11 +32,16 @@ def read_examples(
     keep: Collection[str] = (),
     mapping: Mapping[str, str | None] | None = None,
 ) -> Iterator[Example]:
-    """The examples in files or globs, in order, with their labels translated to kinds.
+    """The examples in JSON Lines files, in order, with their labels translated to kinds.
 
-    `kinds` are those that the files label, and narrow a row's own "kinds"; other spans are left out.
-    Labels in `keep` are not translated, so that a user's `employee_id` does not become `account`.
-    `mapping` gives a label its kind, or None to leave it out, and wins over everything else.
+    Args:
+        sources: One path or glob, or several. The files may be gzipped.
+        kinds: The kinds that the files label. They narrow a row's own "kinds"; other spans are left out.
+        keep: Labels that are not translated, so that a user's `employee_id` does not become `account`.
+        mapping: Gives a label its kind, or None to leave it out. It wins over everything else.
+
+    Raises:
+        DatasetError: A source names no file, or a row is malformed.
     """
     chosen: dict[str, str | None] = {snake_case(label): snake_case(label) for label in keep}
     chosen |= {snake_case(label): kind for label, kind in (mapping or {}).items()}
@@ -58,7 +63,7 @@ def find_files(sources: Source | Iterable[Source]) -> list[Path]:
 
 
 def read_rows(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Each object in a JSON Lines file, with its line number."""
+    """Each object in the JSON Lines file at `path`, gzipped or not, with its line number."""
     number = 0
     try:
         with path.open("rb") as file:
@@ -76,11 +81,12 @@ def read_rows(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
 
 
 def write_examples(examples: Iterable[Example], path: Path) -> None:
+    """Write `examples` to `path` as `read_examples` reads them, gzipped if its name ends in `.gz`."""
     write_rows(map(to_row, examples), path)
 
 
 def write_rows(rows: Iterable[Mapping[str, object]], path: Path) -> None:
-    """Write JSON Lines, compressed if the name ends in `.gz`."""
+    """Write `rows` to `path` as JSON Lines, gzipped if its name ends in `.gz`."""
     # backslashreplace writes a lone surrogate as its JSON escape.
     data = b"".join(
         json.dumps(row, ensure_ascii=False).encode("utf-8", "backslashreplace") + b"\n" for row in rows

@@ -41,6 +41,7 @@ _DATASET_LABELS: dict[str, str | None] = {
 
 
 def snake_case(label: str) -> str:
+    """`label` in lower case, with `_` for each run of spaces, dots and hyphens."""
     return re.sub(r"[\s.-]+", "_", label.strip()).lower()
 
 

@@ -10,6 +10,13 @@ _Entry = tuple[object, object, object]
 
 
 def from_row(row: Mapping[str, object], default_id: str, translate: Translate) -> Example:
+    """The example that a row describes.
+
+    Args:
+        row: One decoded line, in any of the forms.
+        default_id: The example's name if the row has none.
+        translate: From a label to its kind, or to None to leave its spans out.
+    """
     text = row.get("text")
     if not isinstance(text, str):
         raise DatasetError('"text" is missing or is not a string')
@@ -32,6 +39,7 @@ def from_row(row: Mapping[str, object], default_id: str, translate: Translate) -
 
 
 def to_row(example: Example) -> dict[str, object]:
+    """`example` as a JSON object, with its spans in a list."""
     row: dict[str, object] = {
         "id": example.id,
         "text": example.text,

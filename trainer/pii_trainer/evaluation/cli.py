@@ -26,6 +26,7 @@ pii-eval names.jsonl --kinds private_person --errors
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command with the arguments `argv`, or the process's own, and return its exit status."""
     options = _parser().parse_args(argv)
     return command.run("pii-eval", lambda: _evaluate(options))
 

@@ -24,7 +24,13 @@ class Mistake(msgspec.Struct, frozen=True):
 def mistakes(
     examples: Iterable[Example], predictions: Iterable[Sequence[Span]], kinds: Collection[str] | None = None
 ) -> Iterator[Mistake]:
-    """Every mistake on the kinds that `score` counts, text by text."""
+    """Every mistake that `score` counts, text by text.
+
+    Args:
+        examples: The labelled texts.
+        predictions: The spans found in each, in the same order.
+        kinds: The kinds to look at. The default is every kind that an example labels.
+    """
     for example, predicted in zip(examples, predictions, strict=True):
         expected = scored(example.spans, example, kinds)
         exact = {(span.start, span.end, span.label) for span in predicted}

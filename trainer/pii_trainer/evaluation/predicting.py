@@ -16,13 +16,15 @@ _BATCH_CHARACTERS = 32_000
 
 
 class Run(msgspec.Struct, frozen=True):
+    """The `predictions` for each example, the texts' size in UTF-8 `bytes`, and the `seconds` taken."""
+
     predictions: Sequence[Sequence[Span]]
     bytes: int
     seconds: float
 
 
 def predict(detector: Detector, examples: Sequence[Example], *, progress: bool = True) -> Run:
-    """Detect in every example. The progress bar shows only on a terminal."""
+    """Run `detector` on all `examples`. With `progress`, a bar shows if stderr is a terminal."""
     predictions: list[Sequence[Span]] = []
     seconds = 0.0
     with tqdm(total=len(examples), unit="text", leave=False, disable=None if progress else True) as bar:

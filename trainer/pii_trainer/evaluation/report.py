@@ -14,6 +14,7 @@ _CONTEXT = 30
 
 
 def as_table(scores: Scores, run: Run) -> str:
+    """`scores` as a table with a row for each kind, followed by the totals and the speed of `run`."""
     width = max(map(len, ["macro average", *scores.by_kind]))
 
     def row(name: str, counts: Counts | None, rates: Iterable[Counts | Rates], covered: Counts | None) -> str:
@@ -46,6 +47,7 @@ def as_table(scores: Scores, run: Run) -> str:
 
 
 def as_json(scores: Scores, run: Run) -> dict[str, object]:
+    """`scores` and the speed of `run`, as the object that `pii-eval --json` prints."""
     return {
         "texts": scores.texts,
         "kinds": {
@@ -73,6 +75,7 @@ def as_json(scores: Scores, run: Run) -> dict[str, object]:
 
 
 def mistake_as_line(mistake: Mistake) -> str:
+    """`mistake` on one line. It quotes the values and the text around them."""
     text = mistake.example.text
     spans: Sequence[Span] = [mistake.expected, *mistake.predicted] if mistake.expected else mistake.predicted
     start, end = min(span.start for span in spans), max(span.end for span in spans)
@@ -89,6 +92,7 @@ def mistake_as_line(mistake: Mistake) -> str:
 
 
 def mistake_as_json(mistake: Mistake) -> dict[str, object]:
+    """`mistake` as a JSON object. It quotes the values."""
     text, expected = mistake.example.text, mistake.expected
     return {
         "id": mistake.example.id,
@@ -99,10 +103,12 @@ def mistake_as_json(mistake: Mistake) -> dict[str, object]:
 
 
 def rate(value: float | None) -> str:
+    """`value` to three decimal places, or a dash for None."""
     return "-" if value is None else f"{value:.3f}"
 
 
 def clean_flagged(scores: Scores) -> str:
+    """How many of the clean texts in `scores` were flagged, as a count and a share."""
     share = scores.clean_flagged_share
     return "-" if share is None else f"{scores.clean_flagged:,} of {scores.clean_texts:,} ({share:.1%})"
 

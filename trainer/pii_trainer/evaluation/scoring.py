@@ -45,14 +45,17 @@ class Counts(msgspec.Struct, frozen=True):
 
     @property
     def precision(self) -> float | None:
+        """The share of predictions that were right, or None if there were none."""
         return self.correct / self.predicted if self.predicted else None
 
     @property
     def recall(self) -> float | None:
+        """The share of true values that were found, or None if there were none."""
         return self.found / self.expected if self.expected else None
 
     @property
     def f1(self) -> float | None:
+        """The harmonic mean of precision and recall, or None if nothing was predicted or expected."""
         if not self.predicted and not self.expected:
             return None
         precision, recall = self.precision, self.recall
@@ -60,8 +63,19 @@ class Counts(msgspec.Struct, frozen=True):
 
 
 class Scores(msgspec.Struct, frozen=True):
+    """What `score` counted.
+
+    Attributes:
+        by_kind: Counts for each kind and measure. A match needs the same kind.
+        covered_by_kind: Spans that lie wholly inside the other side's spans, whatever their labels. Recall is
+            listed under the true span's kind, and precision under the predicted span's.
+        coverage: The same over all kinds, in spans, characters and bytes.
+        texts: How many texts were scored.
+        clean_texts: How many had no true span of a scored kind.
+        clean_flagged: How many of those had a predicted one.
+    """
+
     by_kind: Mapping[str, Mapping[Measure, Counts]]
-    # Whole spans, labels aside. Recall is under the true span's kind, precision under the predicted one's.
     covered_by_kind: Mapping[str, Counts]
     coverage: Mapping[Blind, Counts]
     texts: int
@@ -69,10 +83,11 @@ class Scores(msgspec.Struct, frozen=True):
     clean_flagged: int
 
     def micro(self, measure: Measure) -> Counts:
+        """The counts for `measure`, added over all kinds."""
         return sum((counts[measure] for counts in self.by_kind.values()), Counts())
 
     def macro(self, measure: Measure) -> Rates:
-        """The mean over kinds that have a true span. A kind never predicted has precision 0."""
+        """The mean of `measure` over kinds with a true span. A kind never predicted has precision 0."""
         rows = [counts[measure] for counts in self.by_kind.values() if counts[measure].expected]
         if not rows:
             return Rates(None, None, None)
@@ -84,13 +99,20 @@ class Scores(msgspec.Struct, frozen=True):
 
     @property
     def clean_flagged_share(self) -> float | None:
+        """The share of clean texts that were flagged, or None if no text was clean."""
         return self.clean_flagged / self.clean_texts if self.clean_texts else None
 
 
 def score(
     examples: Iterable[Example], predictions: Iterable[Sequence[Span]], kinds: Collection[str] | None = None
 ) -> Scores:
-    """Score one list of spans per example, on the kinds that the example labels and that are in `kinds`."""
+    """Compare predicted spans with the true ones.
+
+    Args:
+        examples: The labelled texts. Each is scored only on the kinds that it labels.
+        predictions: The spans found in each, in the same order, from any source.
+        kinds: If given, only these kinds are scored.
+    """
     by_kind: dict[str, dict[Measure, Counts]] = defaultdict(lambda: dict.fromkeys(MEASURES, Counts()))
     covered: dict[str, Counts] = defaultdict(Counts)
     coverage = dict.fromkeys(BLIND_MEASURES, Counts())
@@ -118,6 +140,7 @@ def score(
 
 
 def scored(spans: Iterable[Span], example: Example, kinds: Collection[str] | None) -> list[Span]:
+    """Those of `spans` whose kind `example` labels, and which is among `kinds` if they are given."""
     return [
         span
         for span in spans
