@@ -35,7 +35,7 @@ def test_a_borrowed_sentence_is_noticed():
 
 
 def test_no_long_run_is_shared_with_the_generators_data():
-    paths = list(Path(str(files("pii_trainer.recipe")), "generator/data").rglob("*.txt"))
+    paths = list(Path(str(files("pii_trainer.synthetic")), "data").rglob("*.txt"))
     assert paths
     assert shared_runs(path.read_text(encoding="utf-8") for path in paths) == {}
 
@@ -43,6 +43,6 @@ def test_no_long_run_is_shared_with_the_generators_data():
 @pytest.mark.extras
 def test_no_long_run_is_shared_with_generated_texts():
     pytest.importorskip("faker")
-    from pii_trainer.recipe.generator import generate
+    from pii_trainer.synthetic import generate
 
     assert shared_runs(example.text for example in generate(5000, seed=0)) == {}

@@ -5,10 +5,10 @@ from collections import Counter
 import pytest
 
 from pii_manifests import KINDS
-from pii_trainer.recipe.generator.corpus import DATA, LANGUAGES, lines_of, load_corpus
-from pii_trainer.recipe.generator.people import PARTS
-from pii_trainer.recipe.generator.template import Choice, Number, Run, Slot, parse
-from pii_trainer.recipe.generator.values import COMPUTED
+from pii_trainer.synthetic.corpus import DATA, LANGUAGES, lines_of, load_corpus
+from pii_trainer.synthetic.people import PARTS
+from pii_trainer.synthetic.template import Choice, Number, Run, Slot, parse
+from pii_trainer.synthetic.values import COMPUTED
 
 CORPUS = load_corpus()
 

@@ -11,13 +11,13 @@ from stdnum import iban, luhn
 from stdnum.cn import ric
 
 from pii_manifests import KINDS, PiiError
-from pii_trainer.recipe.generator import carriers, generate
-from pii_trainer.recipe.generator.corpus import load_corpus
-from pii_trainer.recipe.generator.locales import Locales
-from pii_trainer.recipe.generator.passage import spans_of, text_of
-from pii_trainer.recipe.generator.records import draw_record
-from pii_trainer.recipe.generator.scene import Scene
-from pii_trainer.recipe.generator.template import parse
+from pii_trainer.synthetic import carriers, generate
+from pii_trainer.synthetic.corpus import load_corpus
+from pii_trainer.synthetic.locales import Locales
+from pii_trainer.synthetic.passage import spans_of, text_of
+from pii_trainer.synthetic.records import draw_record
+from pii_trainer.synthetic.scene import Scene
+from pii_trainer.synthetic.template import parse
 
 pytest.importorskip("faker")
 pytestmark = pytest.mark.extras
@@ -43,7 +43,7 @@ def values(examples, kind):
 
 def test_a_seed_gives_the_same_examples_in_any_process():
     program = (
-        "from pii_trainer.recipe.generator import generate\n"
+        "from pii_trainer.synthetic import generate\n"
         "print(ascii([(e.text, e.spans) for e in generate(3000, 1)]))"
     )
     first, second = (

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from pii_manifests import PiiError
-from pii_trainer.recipe.generator import default_clean_sources, generate
-from pii_trainer.recipe.generator.sources import may_be_personal
+from pii_trainer.synthetic import default_clean_sources, generate
+from pii_trainer.synthetic.sources import may_be_personal
 
 pytest.importorskip("faker")
 pytestmark = pytest.mark.extras

@@ -12,7 +12,8 @@ pytestmark = pytest.mark.extras
 torch = pytest.importorskip("torch")
 
 from pii_installer.export import load_classifier  # noqa: E402
-from pii_trainer.recipe import mining, public_sets, student, variation  # noqa: E402
+from pii_trainer.recipe import mining, public_sets, student  # noqa: E402
+from pii_trainer.synthetic import variation  # noqa: E402
 
 
 def named(text, *names):

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from pii_trainer.datasets import Example, read_examples
-from pii_trainer.recipe.variation import PERSON, Edit, edited, is_outside
+from pii_trainer.synthetic.variation import PERSON, Edit, edited, is_outside
 
 _TWEETS = ("btc.train.jsonl", "wnut17.train.jsonl")
 _CHINESE = "pii_bench_zh.jsonl"

@@ -6,8 +6,8 @@ from pathlib import Path
 from random import Random
 
 from pii_trainer.datasets import Example
-from pii_trainer.recipe import public_sets, variation, words
-from pii_trainer.recipe.generator import default_clean_sources, generate
+from pii_trainer.recipe import public_sets, words
+from pii_trainer.synthetic import default_clean_sources, generate, variation
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Sequence
 from random import Random
 
 from pii_trainer.datasets import Example
-from pii_trainer.recipe.variation import Edit, edited, is_outside, kept
+from pii_trainer.synthetic.variation import Edit, edited, is_outside, kept
 
 _WORD = re.compile(r"(?<!\S)[A-Za-z][a-z]+(?=[.,:?!]?(?:\s|$))")
 _TEXTS_BLURRED = 0.6

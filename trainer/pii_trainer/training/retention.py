@@ -7,7 +7,7 @@ import torch
 from transformers import PreTrainedModel
 
 from pii_trainer.datasets import Example
-from pii_trainer.recipe.generator import generate
+from pii_trainer.synthetic import generate
 from pii_trainer.training.loop import predict
 from pii_trainer.training.windows import Window
 
