@@ -9,16 +9,16 @@ from tempfile import TemporaryDirectory
 from msgspec import structs
 
 from benchmarks.speed.workbench import install
+from pii_installer.onnx.quantiser import Remedy
 from pii_installer.tuning import rewrite
 from pii_installer.tuning.gate import judge
 from pii_installer.tuning.measure import Bench
 from pii_installer.tuning.rewrite import Site
-from pii_installer.tuning.rounding import Remedy
 from pii_manifests import documents
 from pii_manifests.files import file_entry
 from pii_manifests.manifest import RuntimeManifest
 from pii_trainer.evaluation import score
-from pii_trainer.recipe.generator import generate
+from pii_trainer.synthetic import generate
 from pii_worker import Detector, Policy
 
 MODELS = ("bert", "bert-unfused", "smollm")

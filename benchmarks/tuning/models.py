@@ -13,7 +13,7 @@ from benchmarks.speed import exporting, texts
 from pii_installer import export
 from pii_manifests import KINDS
 from pii_trainer.datasets import Example
-from pii_trainer.recipe.generator import generate
+from pii_trainer.synthetic import generate
 
 LABELS = ["O", *(f"{tag}-{kind}" for kind in KINDS for tag in "BI")]
 _TRAINING_TOKENS = 50_000

@@ -95,9 +95,9 @@ def _install(args: argparse.Namespace) -> int:
 
 
 def _manage(args: argparse.Namespace) -> int:
-    from pii_installer import inventory
     from pii_installer.errors import InstallError
-    from pii_installer.places import Store
+    from pii_installer.store import inventory
+    from pii_installer.store.locations import Store
 
     store = Store.default()
     if args.catalog:

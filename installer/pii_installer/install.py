@@ -1,23 +1,34 @@
-"""One install, step by step: resolve, gather, stage, run, publish, tune, write the manifest."""
+"""One install, from top to bottom.
+
+1. `resolve` turns the name that the user gave into a source, and a plan of which files make up the model.
+2. `verify` fetches those files, and compares each with every hash that is stated for it.
+3. `stage` copies or exports them into a staging folder, and runs the model once there.
+4. The location publishes that folder. Until then, nothing is installed.
+5. The model is tuned for this CPU, and the manifests are written.
+
+`reuse` ends steps 2 to 4 early for a model that is already installed and intact.
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-import msgspec
 from msgspec.structs import replace
 
-from pii_installer import checksums, export, layout, mapping, outputs, resolve, stage, tuned
 from pii_installer.errors import InstallError
-from pii_installer.gather import Gathered, gather
-from pii_installer.hub import DISK_FULL
-from pii_installer.layout import Layout
-from pii_installer.places import RECORD, Destination, Place, Report, Store, occupy, read_record
-from pii_installer.source import Origin, Source
-from pii_manifests import ModelError, documents
-from pii_manifests.files import verify_files
-from pii_manifests.manifest import RuntimeManifest, identity, installation_id
+from pii_installer.export import classifier
+from pii_installer.progress import Report
+from pii_installer.sources import checksums
+from pii_installer.sources.hub import DISK_FULL
+from pii_installer.sources.source import Source
+from pii_installer.steps import labels, resolve, reuse, stage, verify
+from pii_installer.steps.choose import make_plan
+from pii_installer.steps.plan import Plan
+from pii_installer.store import manifests, tuned
+from pii_installer.store.locations import RECORD, Destination, Location, Store, occupy
+from pii_manifests import ModelError
+from pii_manifests.manifest import RuntimeManifest, identity
 from pii_manifests.values import role_paths
 from pii_worker.model.session import check_runtime
 
@@ -27,7 +38,7 @@ class Request:
     source: str
     variant: str | None = None
     revision: str | None = None
-    changes: Sequence[mapping.Change] = ()
+    changes: Sequence[labels.Change] = ()
     output: Path | None = None
     dest: Path | None = None
     require_checksums: bool = False
@@ -43,156 +54,92 @@ class Result:
 
 
 def install(request: Request, report: Report) -> Result:
-    place = Store.default() if request.dest is None else Destination(request.dest.expanduser().absolute())
+    location = Store.default() if request.dest is None else Destination(request.dest.expanduser().absolute())
     output = request.output.expanduser().absolute() if request.output else None
-    if output is None and isinstance(place, Store):
+    if output is None and isinstance(location, Store):
         output = Path(RECORD).absolute()
     if output is not None:
-        outputs.check_output(output, place)
-    folder = resolve.local_folder(request.source, place)
+        manifests.check_output(output, location)
+    folder = resolve.local_folder(request.source, location)
     if folder is not None and request.revision is not None:
         raise InstallError(f"--revision is for a download, and {folder.name} is a folder; leave it out")
-    with _space_explained(place), occupy(place, report):
-        if isinstance(place, Destination):
-            place.check_free({})
+    with _space_explained(location), occupy(location, report):
+        if isinstance(location, Destination):
+            location.check_free({})
         source: Source
         if folder is None:
-            source, found = resolve.remote(request.source, request.variant, request.revision, place)
+            source, plan = resolve.remote(request.source, request.variant, request.revision, location)
         else:
-            source, found = folder, layout.find(folder, request.variant)
-        manifest, is_new = _obtain(source, found, request, place, report)
+            source, plan = folder, make_plan(folder, request.variant)
+        manifest, is_new = _put_in_place(source, plan, request, location, report)
         for line in _summary(manifest, request, is_new):
             report(line)
-        manifest = _tune_and_write(manifest, request, place, output, report)
-    return Result(output or place.root / RECORD, manifest, is_new)
+        manifest = _tune_and_write(manifest, request, location, output, report)
+    return Result(output or location.root / RECORD, manifest, is_new)
 
 
-def _obtain(
-    source: Source, found: Layout, request: Request, place: Place, report: Report
+def _put_in_place(
+    source: Source, plan: Plan, request: Request, location: Location, report: Report
 ) -> tuple[RuntimeManifest, bool]:
-    """The manifest of the model in `place`, and whether it had to be put there."""
+    """The manifest of the model in `location`, and whether it had to be put there."""
     if source.origin is not None:
-        record = _intact(place, source.origin, found.variant.id)
-        if record is not None and (found.pinned is None or set(found.pinned.files) <= set(record.files)):
-            return _reuse(record, found, request), False
-        _check_before_download(source, found, request)
-        report(f"Getting {identity(source.name, source.origin.revision, found.variant.id)}")
-    model = gather(source, found)
+        if installed := reuse.find_by_name(source.origin, plan, location):
+            return _reused(installed, plan, request), False
+        _check_before_download(source, plan, request)
+        report(f"Getting {identity(source.name, source.origin.revision, plan.variant.id)}")
+
+    model = verify.verify_model(source, plan)
     if request.require_checksums:
         checksums.require_compared(model.compared, model.needed)
-    record = _intact(place, model.origin, found.variant.id)
-    if record is not None and _is_copy(record, model, place):
-        if not found.export_from:
-            sources = {path: model.compared.get(path, old) for path, old in record.checksum_sources.items()}
-            record = replace(record, checksum_sources=sources)
-        return _reuse(record, found, request), False
-    mapping.decide(found, source.fetch, request.changes)  # A wrong --map fails before the slow steps.
+    if installed := reuse.find_by_contents(model, location):
+        return _reused(installed, plan, request), False
+    labels.decide(plan, source.fetch, request.changes)  # A wrong --map fails before the slow steps.
 
-    staged = place.staging / "model"
-    model = stage.stage(source, model, place, staged, report)
-    manifest = _labelled(_manifest(model, staged), model.layout, request)
+    staged = location.staging / "model"
+    model = stage.stage(source, model, location, staged, report)
+    manifest = labels.with_labels(verify.manifest_for(model, staged), model.plan, request.changes)
     try:
         stage.run_sample(manifest)
     except ModelError as error:
         # The staging folder is about to go, so its name would help nobody.
         raise ModelError(error.reason, str(error).replace(str(staged), source.name)) from None
-    outputs.write_own(staged, manifest, place)
-    place.publish(staged, manifest)
-    return replace(manifest, model_dir=str(place.folder(manifest.installation_id))), True
+
+    manifests.write_own(staged, manifest, location)
+    location.publish(staged, manifest)
+    return replace(manifest, model_dir=str(location.folder(manifest.installation_id))), True
 
 
-def _check_before_download(source: Source, found: Layout, request: Request) -> None:
-    """Fail now on whatever can be known without the weights."""
-    if found.pinned is not None:
-        check_runtime(found.pinned.min_runtime)
-    if found.export_from:
-        export.require_extra()
-    mapping.decide(found, source.fetch, request.changes)
-
-
-def _intact(place: Place, origin: Origin, variant_id: str) -> RuntimeManifest | None:
-    wanted = installation_id(origin.repo_id, origin.revision, variant_id)
-    folder = place.folder(wanted)
-    record = read_record(folder)
-    if record is None or record.installation_id != wanted:
-        return None
-    try:
-        verify_files(folder, record.files)
-    except ModelError:
-        return None
-    return replace(record, model_dir=str(folder), tuning=None, batching=False)
-
-
-def _is_copy(record: RuntimeManifest, model: Gathered, place: Place) -> bool:
-    """Whether `record`, which has the id of `model`, also has its contents."""
-    made_of = {file for file in model.files if file.path in model.needed}
-    others = set(model.files) - made_of
-    if model.layout.export_from:
-        return isinstance(place, Store) or others <= set(record.files)
-    wanted = _manifest(model, Path(record.model_dir))
-    fields = [name for name in model.layout.variant.__struct_fields__ if hasattr(record, name)]
-    same = made_of <= set(record.files) and all(getattr(record, f) == getattr(wanted, f) for f in fields)
-    if isinstance(place, Destination):
-        return same and set(model.files) == set(record.files)
-    if not same:
-        raise InstallError(
-            f"the store has other files or settings under the name {record.identity}; "
-            f"to replace them, first run `pii-install --remove {record.installation_id}`"
-        )
-    return True
-
-
-def _reuse(record: RuntimeManifest, found: Layout, request: Request) -> RuntimeManifest:
+def _reused(installed: RuntimeManifest, plan: Plan, request: Request) -> RuntimeManifest:
     if request.require_checksums:
-        checksums.require_compared(record.checksum_sources, role_paths(record))
-    check_runtime(record.min_runtime)
-    return _labelled(record, found, request)
+        checksums.require_compared(installed.checksum_sources, role_paths(installed))
+    check_runtime(installed.min_runtime)
+    return labels.with_labels(installed, plan, request.changes)
 
 
-def _manifest(model: Gathered, folder: Path) -> RuntimeManifest:
-    variant, origin = model.layout.variant, model.origin
-    fields = msgspec.to_builtins(msgspec.structs.asdict(variant))
-    document = {name: fields[name] for name in RuntimeManifest.__struct_fields__ if name in fields} | {
-        "version": 1,
-        "installation_id": installation_id(origin.repo_id, origin.revision, variant.id),
-        "identity": identity(origin.repo_id, origin.revision, variant.id),
-        "repo_id": origin.repo_id,
-        "revision": origin.revision,
-        "variant_id": variant.id,
-        "adapter": model.layout.adapter,
-        "external_data_paths": variant.external_data_paths or (),
-        "label_mapping": {},
-        "files": model.files,
-        "model_dir": str(folder),
-        "checksum_sources": {file.path: model.compared[file.path] for file in model.files},
-        "min_runtime": model.min_runtime,
-    }
-    if model.layout.execution is not msgspec.UNSET:
-        document["execution"] = model.layout.execution
-    return documents.convert(document, RuntimeManifest, "the model's manifest")
-
-
-def _labelled(manifest: RuntimeManifest, found: Layout, request: Request) -> RuntimeManifest:
-    labels, min_score = mapping.decide(found, Path(manifest.model_dir).joinpath, request.changes)
-    document = msgspec.to_builtins(manifest) | {"label_mapping": labels, "min_score": min_score}
-    return documents.convert(document, RuntimeManifest, "the model's label mapping")
+def _check_before_download(source: Source, plan: Plan, request: Request) -> None:
+    """Fail now on whatever can be known without the weights."""
+    if plan.pinned is not None:
+        check_runtime(plan.pinned.min_runtime)
+    if plan.export_from:
+        classifier.check_available()
+    labels.decide(plan, source.fetch, request.changes)
 
 
 def _tune_and_write(
-    manifest: RuntimeManifest, request: Request, place: Place, output: Path | None, report: Report
+    manifest: RuntimeManifest, request: Request, location: Location, output: Path | None, report: Report
 ) -> RuntimeManifest:
     folder = Path(manifest.model_dir)
     if request.tune is not False:
         outcome = tuned.earlier_outcome(folder)
         if outcome is None or outcome.deserves_retry(asked=bool(request.tune)):
             # Tuning takes long and may be cut off; the model is usable from here on.
-            outputs.write_all(manifest, place, output)
-            outcome = tuned.tune(manifest, place, report)
+            manifests.write_all(manifest, location, output)
+            outcome = tuned.tune(manifest, location, report)
         elif outcome.tuning is None:
             report("An earlier tuning did not finish, so the original graph is used; --tune tries again")
         manifest = replace(manifest, tuning=outcome.tuning, batching=outcome.batching)
-    outputs.write_all(manifest, place, output)
-    if isinstance(place, Destination):
+    manifests.write_all(manifest, location, output)
+    if isinstance(location, Destination):
         tuned.forget(folder, keep_current=request.tune is not False)
     return manifest
 
@@ -205,18 +152,18 @@ def _summary(manifest: RuntimeManifest, request: Request, is_new: bool) -> Itera
         yield f"Checksums of {len(compared)} of {len(manifest.files)} files match: {'; '.join(names)}"
     if unchecked := [path for path in manifest.checksum_sources if path not in compared]:
         yield f"Checksums recorded but not compared, since nothing states them: {', '.join(unchecked)}"
-    yield from mapping.describe(manifest.label_mapping, request.changes)
+    yield from labels.describe(manifest.label_mapping, request.changes)
 
 
 @contextmanager
-def _space_explained(place: Place) -> Iterator[None]:
+def _space_explained(location: Location) -> Iterator[None]:
     try:
         yield
     except OSError as error:
         if error.errno not in DISK_FULL:
             raise
-        elsewhere = "set PII_WORKER_HOME to" if isinstance(place, Store) else "give --dest"
+        elsewhere = "set PII_WORKER_HOME to" if isinstance(location, Store) else "give --dest"
         raise InstallError(
-            f"no space left to install in {place.root} ({error.strerror}); "
+            f"no space left to install in {location.root} ({error.strerror}); "
             f"free some, or {elsewhere} a folder on another disk, and run again"
         ) from None

@@ -33,3 +33,11 @@ class Entry(Record, frozen=True, kw_only=True):
 def entries() -> tuple[Entry, ...]:
     text = resources.files("pii_manifests").joinpath("catalog.toml").read_text(encoding="utf-8")
     return msgspec.convert(tomllib.loads(text)["entry"], tuple[Entry, ...])
+
+
+def find(repo_id: str, revision: str, variant_id: str | None) -> Entry | None:
+    """The entry with this `repo_id`, `revision` and `variant_id`. For no variant, it is the first."""
+    for entry in entries():
+        if (entry.repo_id, entry.revision) == (repo_id, revision) and variant_id in (None, entry.variant.id):
+            return entry
+    return None

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from msgspec import UNSET, Meta, UnsetType
 
+from pii_manifests import families
 from pii_manifests.kinds import is_kind_name
 from pii_manifests.values import (
     AdapterName,
@@ -89,10 +90,11 @@ class InstalledManifest(Record, frozen=True, kw_only=True):
             raise RuleError("`files` to list each of the model's files once")
         if not all(kind is None or is_kind_name(kind) for kind in self.label_mapping.values()):
             raise RuleError("each value of `label_mapping` to be a kind in snake_case, or null")
-        if self.execution is not UNSET and (
-            self.adapter != "hf_token_classification" or self.execution.static_sequence_length != self.window
-        ):
-            raise RuleError("`execution` only for hf_token_classification, with a length equal to `window`")
+        if self.execution is not UNSET:
+            if not families.named(self.adapter).takes_guard_settings:
+                raise RuleError(f"no `execution` for {self.adapter}")
+            if self.execution.static_sequence_length != self.window:
+                raise RuleError("the length in `execution` to equal `window`")
 
 
 class Tuning(Record, frozen=True, kw_only=True):

@@ -1,17 +1,16 @@
 """The value rules that descriptors and manifests share."""
 
-from typing import Annotated, Literal, Protocol
+from typing import Annotated, Protocol
 
 import msgspec
 from msgspec import Meta
 
+from pii_manifests import families
+from pii_manifests.families import AdapterName as AdapterName
+from pii_manifests.families import TagScheme as TagScheme
+
 MANIFEST_NAME = "astrlink-model.json"
 MAX_WINDOW = 131_072
-
-AdapterName = Literal[
-    "pplx_bioes_viterbi", "openai_bioes_viterbi", "hf_token_classification", "astrlink_sensitive_guard"
-]
-TagScheme = Literal["bio", "bioes"]
 
 
 def _whole(pattern: str) -> Meta:
@@ -123,13 +122,20 @@ def check_runtime_fields(fields: RuntimeFields, adapter: AdapterName) -> None:
     tensors = [*msgspec.structs.astuple(fields.input_names), fields.output_name]
     if len(set(tensors)) < len(tensors):
         raise RuleError("`input_names` and `output_name` to differ from each other")
-    if adapter == "astrlink_sensitive_guard":
+    _check_family(fields, families.named(adapter))
+
+
+def _check_family(fields: RuntimeFields, family: families.Family) -> None:
+    if family.module is None:
         return  # Refused by name when it is loaded, which says more than a rule would.
-    if adapter != "hf_token_classification" and fields.tag_scheme != "bioes":
-        raise RuleError(f"`tag_scheme` to be bioes for {adapter}")
-    if (fields.calibration_path is not None) != (adapter == "openai_bioes_viterbi"):
-        raise RuleError("`calibration_path` to be set for openai_bioes_viterbi, and null for other adapters")
+    name = family.adapter
+    if family.tag_scheme not in (None, fields.tag_scheme):
+        raise RuleError(f"`tag_scheme` to be {family.tag_scheme} for {name}")
+    if (fields.calibration_path is not None) != family.has_calibration:
+        raise RuleError(f"`calibration_path` to be {'set' if family.has_calibration else 'null'} for {name}")
     if fields.secret_rules_path is not None or fields.secret_calibration_path is not None:
-        raise RuleError(f"`secret_rules_path` and `secret_calibration_path` to be null for {adapter}")
-    if adapter == "pplx_bioes_viterbi" and (fields.window > 4096 or fields.input_names.token_type_ids):
-        raise RuleError(f"a `window` of at most 4096 and no `token_type_ids` for {adapter}")
+        raise RuleError(f"`secret_rules_path` and `secret_calibration_path` to be null for {name}")
+    if fields.window > (family.max_window or MAX_WINDOW):
+        raise RuleError(f"a `window` of at most {family.max_window} for {name}")
+    if fields.input_names.token_type_ids and not family.takes_token_types:
+        raise RuleError(f"no `token_type_ids` for {name}")

@@ -14,9 +14,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from pii_installer import install, inventory, stage, tuning  # noqa: F401  (imported once, before the forks)
+from pii_installer import install, tuning  # noqa: F401  (imported once, before the forks)
 from pii_installer.cli import main
-from pii_installer.places import Store
+from pii_installer.steps import stage
+from pii_installer.store import inventory
+from pii_installer.store.locations import Store
 from pii_manifests.files import file_entry
 from pii_manifests.manifest import Tuning
 

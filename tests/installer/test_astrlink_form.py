@@ -8,8 +8,9 @@ from types import SimpleNamespace
 import pytest
 
 import standins
-from pii_installer import gather, hub, layout, stage
-from pii_installer.local_origin import local_origin
+from pii_installer.sources import hub
+from pii_installer.steps import choose, stage, verify
+from pii_installer.steps.local_origin import local_origin
 from pii_manifests import catalog
 from pii_manifests.manifest import installation_id
 from pii_manifests.values import role_paths
@@ -47,7 +48,9 @@ def test_the_catalog_pins_every_file_and_has_one_default_for_each_name():
 def pinned_hashes(monkeypatch):
     """A stand-in's files pass for PII-Tracer's, whose sizes and hashes are known."""
     pins = {file.path: file for file in TRACER.files}
-    monkeypatch.setattr(gather, "_entries", lambda _, paths: {p: pins.get(p, pins["LICENSE"]) for p in paths})
+    monkeypatch.setattr(
+        verify, "_hash_files", lambda _, paths: {p: pins.get(p, pins["LICENSE"]) for p in paths}
+    )
     monkeypatch.setattr(stage, "verify_files", lambda *_: None)
     monkeypatch.setattr(stage, "run_sample", lambda _: None)
 
@@ -93,9 +96,9 @@ def test_a_local_revision_covers_every_variant_and_escapes_as_astrlink_does(tmp_
     config = tmp_path / "config.json"
     config.write_text(json.dumps({"architectures": ["BertForTokenClassification"]}))
     paths = ["a_fp16.onnx", "é&.onnx", "config.json", "tokenizer.json"]
-    found = layout.find(SimpleNamespace(name="", paths=paths, fetch=lambda _: Path(config)), None)
+    found = choose.make_plan(SimpleNamespace(name="", paths=paths, fetch=lambda _: Path(config)), None)
     assets = {
-        variant: [gather.FileEntry(variant.model_path, 100_000_000, "0" * 64)]
+        variant: [verify.FileEntry(variant.model_path, 100_000_000, "0" * 64)]
         for variant in (*found.siblings, found.variant)
     }
 
@@ -113,4 +116,4 @@ def test_a_local_revision_covers_every_variant_and_escapes_as_astrlink_does(tmp_
     cpu = expected("cpu_fp32", "CPU FP32", "fp32", 300_000_000, "é\\u0026.onnx")
     gpu = expected("gpu_f16", "GPU F16", "f16", 256 << 20, "a_fp16.onnx")
     document = f'{{"version":1,"adapter":"hf_token_classification","variants":[{cpu},{gpu}]}}'
-    assert local_origin(found.adapter, assets).revision == hashlib.sha256(document.encode()).hexdigest()[:40]
+    assert local_origin(found.family, assets).revision == hashlib.sha256(document.encode()).hexdigest()[:40]

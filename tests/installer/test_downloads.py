@@ -1,5 +1,6 @@
 """Against the Hub on loopback that conftest.py sets up."""
 
+import importlib.util
 import json
 import re
 import shutil
@@ -11,7 +12,7 @@ import pytest
 from huggingface_hub import constants
 
 import standins
-from pii_installer import export
+from pii_installer.export import classifier
 from pii_manifests import catalog
 from pii_manifests.files import file_entry
 from pii_manifests.values import role_paths
@@ -189,8 +190,8 @@ def exports(model, monkeypatch):
         calls.append(sorted(path.name for path in source.iterdir()))
         shutil.copytree(model, out, dirs_exist_ok=True)
 
-    monkeypatch.setattr(export, "require_extra", lambda: None)
-    monkeypatch.setattr(export, "export_int8", export_int8)
+    monkeypatch.setattr(classifier, "require_extra", lambda: None)
+    monkeypatch.setattr(classifier, "export_int8", export_int8)
     return calls
 
 
@@ -217,7 +218,7 @@ def test_a_published_graph_comes_before_an_export(install, checkpoint, model, ex
 def test_without_the_extra_the_install_command_comes_before_the_download(
     refused, hub, checkpoint, monkeypatch
 ):
-    find_spec = export.importlib.util.find_spec
+    find_spec = importlib.util.find_spec
     monkeypatch.setattr("importlib.util.find_spec", lambda n, *a: None if n == "torch" else find_spec(n, *a))
     hub.publish("acme/ner", checkpoint)
     assert "pii-worker[train]" in refused("acme/ner")

@@ -10,7 +10,7 @@ import pytest
 from filelock import FileLock
 
 import standins
-from pii_installer.places import Store
+from pii_installer.store.locations import Store
 
 COMMAND = [sys.executable, "-m", "pii_installer", "--no-tune"]
 posix = pytest.mark.skipif(os.name != "posix", reason="needs fork, signals and resource limits")

@@ -10,7 +10,7 @@ import onnx
 import pytest
 
 import standins
-from pii_installer.places import Store
+from pii_installer.store.locations import Store
 from pii_worker import Detector
 
 

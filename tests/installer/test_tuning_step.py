@@ -8,7 +8,8 @@ from types import SimpleNamespace
 import pytest
 from msgspec.structs import replace
 
-from pii_installer import tuned, tuning
+from pii_installer import tuning
+from pii_installer.store import tuned
 from pii_manifests.files import file_entry
 from pii_manifests.manifest import Tuning
 

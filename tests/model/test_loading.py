@@ -30,7 +30,7 @@ def names(manifest, text="Alice met Zed"):
         ("pplx", {"viterbi_b_bias": "high"}, "viterbi_b_bias"),
         ("pplx", {"backbone": {"use_bidirectional_attention": True, "is_causal": True}}, "bidirectional"),
         ("pplx", {"astrlink_guard_span_contract": "existing-ip-and-dynamic-url-v1"}, "does not apply"),
-        ("openai", {"id2label": {"0": "O"}}, "33 labels"),
+        ("openai", {"id2label": {"0": "O"}}, "each BIOES tag"),
         ("hf", {"id2label": {"0": "O", "1": "B-PER"}}, "each BIO tag"),
         ("hf", {"id2label": {"0": "O", "2": "B-PER"}}, "id2label"),
         ("hf", {"astrlink_guard_decoder_contract": "bio-offset-consistency-v1"}, "ten kinds"),

@@ -2,7 +2,8 @@ import numpy as np
 import onnxruntime
 import pytest
 
-from pii_installer import bert_graph, export
+from pii_installer import export
+from pii_installer.export import bert
 from pii_manifests import ModelError, PiiError
 
 
@@ -45,7 +46,7 @@ def test_weights_are_read_back_from_the_graph(checkpoint, tmp_path):
     source = checkpoint()
     export.export_int8(source, tmp_path)
     original = export.load_classifier(source)[0].state_dict()
-    recovered = bert_graph.read_weights(tmp_path / export.GRAPH)
+    recovered = bert.read_weights(tmp_path / export.GRAPH)
     assert recovered.keys() == original.keys()
     for name, value in original.items():
         np.testing.assert_allclose(recovered[name], value, atol=float(value.abs().max()) / 120)

@@ -7,7 +7,7 @@ import onnxruntime
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
-from pii_installer.tuning.graph import MICROSOFT, Graph
+from pii_installer.onnx.builder import MICROSOFT, GraphBuilder
 from pii_installer.tuning.projections import find_projections, read_matrix
 
 INPUTS, OUTPUTS = 80, 6
@@ -88,7 +88,7 @@ def model_of(nodes, tensors):
 )
 def test_the_matrix_is_the_operators(parts):
     model = model_of(*parts)
-    graph = Graph(model, Path())
+    graph = GraphBuilder(model, Path())
     (projection,) = find_projections(graph)["x"]
     session = onnxruntime.InferenceSession(model.SerializeToString())
     (expected,) = session.run(None, {"x": np.eye(INPUTS, dtype=np.float32)})
@@ -98,12 +98,12 @@ def test_the_matrix_is_the_operators(parts):
 
 def test_a_float_product_keeps_its_precision():
     model = model_of([helper.make_node("MatMul", ["x", "w"], ["y"])], {"w": floats(INPUTS, OUTPUTS)})
-    assert find_projections(Graph(model, Path())) == {}
+    assert find_projections(GraphBuilder(model, Path())) == {}
 
 
 def test_a_low_rank_product_of_another_tensor_is_no_residual():
     nodes, tensors = in_blocks(residual=True)
     nodes[2].input[0] = "other"
     model = model_of([helper.make_node("Relu", ["x"], ["other"]), *nodes], tensors)
-    (projection,) = find_projections(Graph(model, Path()))["x"]
+    (projection,) = find_projections(GraphBuilder(model, Path()))["x"]
     assert (projection.output, projection.residual) == ("base", None)

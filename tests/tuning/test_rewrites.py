@@ -3,9 +3,9 @@ import onnx
 import pytest
 from onnx import numpy_helper
 
+from pii_installer.onnx.quantiser import relative_error
 from pii_installer.tuning import attention, rewrite
 from pii_installer.tuning.rewrite import Changes
-from pii_installer.tuning.rounding import relative_error
 from pii_worker.model import inference
 from tuning.exported import BERT, LLAMA, QWEN, feeds, load, logits, nodes, rewritten, set_attribute
 

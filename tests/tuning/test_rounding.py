@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pii_installer.tuning.rounding import Remedy, choose_remedy, relative_error, round_weights
+from pii_installer.onnx.quantiser import Remedy, choose_remedy, relative_error, round_weights
 
 
 def normal(seed, *shape):

@@ -12,7 +12,8 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 import standins
 from pii_installer import tuning
 from pii_installer.install import Request, install
-from pii_installer.tuning import int8, ladder, measure, norms, rewrite
+from pii_installer.onnx import quantiser
+from pii_installer.tuning import int8, levels, measure, norms, rewrite
 from pii_installer.tuning.probes import PROBES, SAMPLE
 from pii_manifests import documents
 from pii_manifests.cpu import cpu_features
@@ -142,14 +143,14 @@ def test_after_a_small_gain_the_faster_of_int8_and_fusion_wins(tmp_path, seconds
 
 
 def test_with_no_gain_the_original_stays(tmp_path, seconds):
-    seconds["model_int4"] = seconds["int8"] * (ladder.MIN_SPEEDUP - 0.01)
+    seconds["model_int4"] = seconds["int8"] * (levels.MIN_SPEEDUP - 0.01)
     manifest = tune(installed(load(QWEN), tmp_path))
     assert (manifest.tuning.level, manifest.tuning.model_path) == ("original", None)
     assert left_behind(manifest) == []
 
 
 def test_a_rewrite_that_does_not_run_is_rejected(tmp_path, seconds, monkeypatch):
-    monkeypatch.setattr(int8, "_ZERO", np.array(128, np.int64))
+    monkeypatch.setattr(quantiser, "_ZERO", np.array(128, np.int64))
     manifest = tune(installed(load(QWEN), tmp_path))
     assert "does not run" in manifest.tuning.notes[0]
     assert manifest.tuning.level == "fused"

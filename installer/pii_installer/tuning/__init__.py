@@ -8,7 +8,7 @@ from msgspec import UNSET
 from msgspec.structs import replace
 
 from pii_installer.tuning import rewrite
-from pii_installer.tuning.ladder import climb_down
+from pii_installer.tuning.levels import try_levels
 from pii_installer.tuning.measure import Bench
 from pii_manifests.cpu import cpu_features
 from pii_manifests.files import file_entry
@@ -50,7 +50,7 @@ def tune(manifest: RuntimeManifest, out_dir: Path, report: Callable[[str], None]
     original = bench.measure(path)
     found = rewrite.study(model, path.parent, bench.sample())
     out_dir.mkdir(parents=True, exist_ok=True)
-    best = climb_down(bench, found, original, out_dir, note, deadline)
+    best = try_levels(bench, found, original, out_dir, note, deadline)
     if best is None:
         return original_kept("no rewrite both agrees and is faster", original.batching)
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from onnx import NodeProto, helper
 
-from pii_installer.tuning.graph import MICROSOFT, Array, Graph, attribute, integers, scalar
+from pii_installer.onnx.builder import MICROSOFT, Array, GraphBuilder, attribute, integers, scalar
 from pii_installer.tuning.rotary import SWAP_HEADS
 from pii_installer.tuning.trace import Trace
 
@@ -32,7 +32,7 @@ class _Operand:
     factor: float
 
 
-def fuse_attention(graph: Graph, trace: Trace, rotated: Mapping[str, str], *, flash: bool) -> int:
+def fuse_attention(graph: GraphBuilder, trace: Trace, rotated: Mapping[str, str], *, flash: bool) -> int:
     """Replace each block and count them. `rotated` gives some tensors an equal that is laid out by token.
 
     The `flash` kernel is faster on long windows and never holds all the scores, but sums in another order.
@@ -40,7 +40,9 @@ def fuse_attention(graph: Graph, trace: Trace, rotated: Mapping[str, str], *, fl
     return sum(_fuse(graph, trace, rotated, node, flash) for node in graph.nodes("Transpose"))
 
 
-def _fuse(graph: Graph, trace: Trace, rotated: Mapping[str, str], last: NodeProto, flash: bool) -> bool:
+def _fuse(
+    graph: GraphBuilder, trace: Trace, rotated: Mapping[str, str], last: NodeProto, flash: bool
+) -> bool:
     mixing = graph.producer(_without_idle_reshape(graph, trace, last.input[0]), "MatMul")
     if mixing is None or attribute(last, "perm") != SWAP_HEADS:
         return False
@@ -72,13 +74,13 @@ def _fuse(graph: Graph, trace: Trace, rotated: Mapping[str, str], last: NodeProt
     return True
 
 
-def _without_idle_reshape(graph: Graph, trace: Trace, name: str) -> str:
+def _without_idle_reshape(graph: GraphBuilder, trace: Trace, name: str) -> str:
     node = graph.producer(name, "Reshape")
     idle = node is not None and name in trace.shapes and trace.shapes.get(node.input[0]) == trace.shapes[name]
     return node.input[0] if node is not None and idle else name
 
 
-def _without_nan_guard(graph: Graph, trace: Trace, name: str) -> str:
+def _without_nan_guard(graph: GraphBuilder, trace: Trace, name: str) -> str:
     """PyTorch zeroes rows that may attend to nothing. Only padding has such rows."""
     where = graph.producer(name, "Where")
     if where is None or trace.number(graph, where.input[1]) != 0:
@@ -87,7 +89,7 @@ def _without_nan_guard(graph: Graph, trace: Trace, name: str) -> str:
     return where.input[2] if test is not None and test.input[0] == where.input[2] else name
 
 
-def _scores(graph: Graph, trace: Trace, name: str) -> tuple[NodeProto, float, str | None] | None:
+def _scores(graph: GraphBuilder, trace: Trace, name: str) -> tuple[NodeProto, float, str | None] | None:
     """The product of queries and keys behind `name`, its scale, and the mask that is added to it."""
     splits: list[tuple[str, str | None]] = [(name, None), *graph.operands(name, "Add")]
     for scaled, mask in splits:
@@ -98,7 +100,7 @@ def _scores(graph: Graph, trace: Trace, name: str) -> tuple[NodeProto, float, st
     return None
 
 
-def _unscale(graph: Graph, trace: Trace, name: str) -> tuple[str, float]:
+def _unscale(graph: GraphBuilder, trace: Trace, name: str) -> tuple[str, float]:
     for value, other in graph.operands(name, "Mul"):
         if factor := trace.number(graph, other):
             return value, factor
@@ -109,7 +111,13 @@ def _unscale(graph: Graph, trace: Trace, name: str) -> tuple[str, float]:
 
 
 def _operand(
-    graph: Graph, trace: Trace, rotated: Mapping[str, str], name: str, heads: int, *, transposed: bool = False
+    graph: GraphBuilder,
+    trace: Trace,
+    rotated: Mapping[str, str],
+    name: str,
+    heads: int,
+    *,
+    transposed: bool = False,
 ) -> _Operand | None:
     """Walk back over scaling and moves, then replay the moves on indices to see what they amount to."""
     moves: list[NodeProto] = []
@@ -155,12 +163,12 @@ def _replay(trace: Trace, indices: Array, moves: list[NodeProto]) -> Array:
     return indices
 
 
-def _flat(graph: Graph, operand: _Operand) -> str:
+def _flat(graph: GraphBuilder, operand: _Operand) -> str:
     name = operand.name if operand.by_token else graph.emit("Transpose", operand.name, perm=SWAP_HEADS)
     return graph.emit("Reshape", name, integers(0, 0, operand.heads * operand.size))
 
 
-def _by_head(graph: Graph, operand: _Operand, heads: int) -> str:
+def _by_head(graph: GraphBuilder, operand: _Operand, heads: int) -> str:
     name = operand.name
     if operand.by_token:
         split = graph.emit("Reshape", name, integers(0, 0, operand.heads, operand.size))
@@ -170,7 +178,9 @@ def _by_head(graph: Graph, operand: _Operand, heads: int) -> str:
     return graph.emit("Gather", name, integers(*range(operand.heads)).repeat(heads // operand.heads), axis=1)
 
 
-def _attend(graph: Graph, inputs: list[str], mask: str | None, heads: int, scale: float, flash: bool) -> str:
+def _attend(
+    graph: GraphBuilder, inputs: list[str], mask: str | None, heads: int, scale: float, flash: bool
+) -> str:
     def attention(*more: str) -> NodeProto:
         return helper.make_node(
             "MultiHeadAttention", [*inputs, *more], [], domain=MICROSOFT, num_heads=heads, scale=scale

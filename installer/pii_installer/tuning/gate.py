@@ -10,9 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pii_installer.tuning.graph import Array
+from pii_installer.onnx.builder import Array
+from pii_installer.onnx.quantiser import relative_error
 from pii_installer.tuning.measure import Reading
-from pii_installer.tuning.rounding import relative_error
 from pii_worker.model.adapters.pplx import sigmoid
 
 _DECIDED = 0.75

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from onnx import TensorProto
 
-from pii_installer.tuning.graph import Graph, attribute
+from pii_installer.onnx.builder import GraphBuilder, attribute
 from pii_installer.tuning.trace import Trace
 
 
-def fuse_norms(graph: Graph, trace: Trace) -> int:
+def fuse_norms(graph: GraphBuilder, trace: Trace) -> int:
     """Replace each `weight * (x / sqrt(mean(x²) + epsilon))`, and count them."""
     count = 0
     for node in graph.nodes("Mul"):
@@ -27,7 +27,7 @@ def fuse_norms(graph: Graph, trace: Trace) -> int:
     return count
 
 
-def _quotients(graph: Graph, trace: Trace, name: str) -> Iterator[tuple[str, str]]:
+def _quotients(graph: GraphBuilder, trace: Trace, name: str) -> Iterator[tuple[str, str]]:
     if (division := graph.producer(name, "Div")) is not None:
         yield division.input[0], division.input[1]
     for value, factor in graph.operands(name, "Mul"):
@@ -36,7 +36,7 @@ def _quotients(graph: Graph, trace: Trace, name: str) -> Iterator[tuple[str, str
             yield value, inverse.input[-1]
 
 
-def _epsilon(graph: Graph, trace: Trace, value: str, root: str) -> float | None:
+def _epsilon(graph: GraphBuilder, trace: Trace, value: str, root: str) -> float | None:
     """The epsilon, if `root` is the root mean square of `value` along its last axis."""
     if (sqrt := graph.producer(root, "Sqrt")) is None or value not in trace.shapes:
         return None

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from onnx import NodeProto, TensorProto
 
-from pii_installer.tuning.graph import Floats, Graph, attribute
+from pii_installer.onnx.builder import Floats, GraphBuilder, attribute
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Projection:
     residual: tuple[str, str] | None = None
 
 
-def find_projections(graph: Graph) -> dict[str, list[Projection]]:
+def find_projections(graph: GraphBuilder) -> dict[str, list[Projection]]:
     """Projections by the tensor that they read: q, k and v go together, as do gate and up."""
     residuals = dict(_residuals(graph))
     groups: dict[str, list[Projection]] = {}
@@ -38,7 +38,7 @@ def find_projections(graph: Graph) -> dict[str, list[Projection]]:
     return groups
 
 
-def read_matrix(graph: Graph, projection: Projection) -> Floats:
+def read_matrix(graph: GraphBuilder, projection: Projection) -> Floats:
     """The weights as `[outputs, inputs]`, with the residual folded in."""
     if projection.blocks is not None:
         matrix = _read_blocks(graph, projection, projection.blocks)
@@ -57,7 +57,7 @@ def _input(node: NodeProto, index: int) -> str:
     return node.input[index] if index < len(node.input) else ""
 
 
-def _residuals(graph: Graph) -> Iterator[tuple[str, tuple[str, tuple[str, str]]]]:
+def _residuals(graph: GraphBuilder) -> Iterator[tuple[str, tuple[str, tuple[str, str]]]]:
     """For each MatMulNBits output that gets `(x·A)·B` added: the sum, and A and B."""
     for node in graph.nodes("Add"):
         for left, right in graph.operands(node.output[0], "Add"):
@@ -81,7 +81,7 @@ def _in_blocks(node: NodeProto, residuals: dict[str, tuple[str, tuple[str, str]]
     return Projection(source, output, weight, scales, _input(node, 3), _input(node, 5), node, residual)
 
 
-def _dynamic(graph: Graph, node: NodeProto) -> Projection | None:
+def _dynamic(graph: GraphBuilder, node: NodeProto) -> Projection | None:
     """ONNX Runtime's dynamic quantisation, with one scale for a whole batch, in its three spellings."""
     output = node.output[0]
     if node.op_type == "DynamicQuantizeMatMul":
@@ -100,12 +100,12 @@ def _dynamic(graph: Graph, node: NodeProto) -> Projection | None:
     return None
 
 
-def _quantised_from(graph: Graph, values: str, scale: str, zero_point: str) -> str:
+def _quantised_from(graph: GraphBuilder, values: str, scale: str, zero_point: str) -> str:
     node = graph.producer(values, "DynamicQuantizeLinear")
     return node.input[0] if node is not None and list(node.output) == [values, scale, zero_point] else ""
 
 
-def _is_readable(graph: Graph, projection: Projection) -> bool:
+def _is_readable(graph: GraphBuilder, projection: Projection) -> bool:
     weight, scales = graph.constant(projection.weight), graph.constant(projection.scales)
     if weight is None or scales is None or scales.data_type != TensorProto.FLOAT:
         return False
@@ -116,7 +116,7 @@ def _is_readable(graph: Graph, projection: Projection) -> bool:
     return projection.blocks is not None or len(weight.dims) == 2
 
 
-def _read_blocks(graph: Graph, projection: Projection, node: NodeProto) -> Floats:
+def _read_blocks(graph: GraphBuilder, projection: Projection, node: NodeProto) -> Floats:
     outputs, bits = attribute(node, "N"), attribute(node, "bits", 4)
 
     def unpack(name: str) -> Floats:

@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 import onnx
 
+from pii_installer.onnx.builder import Array, GraphBuilder
+from pii_installer.onnx.quantiser import Remedy, choose_remedy, products_saturate
 from pii_installer.tuning.attention import fuse_attention
-from pii_installer.tuning.graph import Array, Graph
 from pii_installer.tuning.int8 import rewrite_group
 from pii_installer.tuning.norms import fuse_norms
 from pii_installer.tuning.projections import Projection, find_projections, read_matrix
 from pii_installer.tuning.rotary import fuse_rotary
-from pii_installer.tuning.rounding import Remedy, choose_remedy, products_saturate
 from pii_installer.tuning.trace import Trace, observe
 
 _OLDEST_OPSET = 13
@@ -48,7 +48,7 @@ class Changes(NamedTuple):
 def load(path: Path) -> onnx.ModelProto | None:
     """The graph without its external weights, or None if it holds nothing that a rewrite could apply to."""
     model = onnx.load(path, load_external_data=False)
-    graph = Graph(model, path.parent)
+    graph = GraphBuilder(model, path.parent)
     return (
         model if _is_editable(model, graph) and (graph.nodes("Softmax") or find_projections(graph)) else None
     )
@@ -56,7 +56,7 @@ def load(path: Path) -> onnx.ModelProto | None:
 
 def study(model: onnx.ModelProto, folder: Path, feeds: Mapping[str, Array]) -> Study:
     """Run the graph on one row of sample text, and see how each projection would fare in INT8."""
-    graph = Graph(model, folder)
+    graph = GraphBuilder(model, folder)
     groups = find_projections(graph)
     trace = observe(model, folder, feeds, groups)
     sites = []
@@ -73,7 +73,7 @@ def write(found: Study, sites: Collection[Site], path: Path, *, attention_only: 
     `attention_only` keeps the original's order of arithmetic, for graphs that magnify the last bit.
     """
     with data_path(path).open("wb") as data:
-        graph = Graph(found.model, found.folder, data)
+        graph = GraphBuilder(found.model, found.folder, data)
         # Each step matches the exporter's nodes, so it must come before the steps that replace those.
         rotated = [] if attention_only else fuse_rotary(graph, found.trace)
         attention = fuse_attention(graph, found.trace, dict(rotated), flash=not attention_only)
@@ -88,7 +88,7 @@ def data_path(path: Path) -> Path:
     return path.with_name(f"{path.name}.data")
 
 
-def _is_editable(model: onnx.ModelProto, graph: Graph) -> bool:
+def _is_editable(model: onnx.ModelProto, graph: GraphBuilder) -> bool:
     # A subgraph may read any tensor without naming it as an input.
     nested = any(item.HasField("g") or item.graphs for node in model.graph.node for item in node.attribute)
     return graph.opset >= _OLDEST_OPSET and not (nested or model.functions or model.graph.sparse_initializer)

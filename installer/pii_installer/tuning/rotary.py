@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from pii_installer.tuning.graph import MICROSOFT, Graph, attribute, integers
+from pii_installer.onnx.builder import MICROSOFT, GraphBuilder, attribute, integers
 from pii_installer.tuning.trace import Trace
 
 SWAP_HEADS = [0, 2, 1, 3]
 
 
-def fuse_rotary(graph: Graph, trace: Trace) -> list[tuple[str, str]]:
+def fuse_rotary(graph: GraphBuilder, trace: Trace) -> list[tuple[str, str]]:
     """Replace each one. Returns the replaced tensors, each with its equal in `[batch, tokens, width]`."""
     fused = []
     for node in graph.nodes("Add"):
@@ -33,7 +33,7 @@ def fuse_rotary(graph: Graph, trace: Trace) -> list[tuple[str, str]]:
     return fused
 
 
-def _matches(graph: Graph, trace: Trace, name: str) -> Iterator[tuple[str, str, str]]:
+def _matches(graph: GraphBuilder, trace: Trace, name: str) -> Iterator[tuple[str, str, str]]:
     for straight, crossed in graph.operands(name, "Add"):
         for value, cos in graph.operands(straight, "Mul"):
             for swapped, sin in graph.operands(crossed, "Mul"):
@@ -48,7 +48,7 @@ def _matches(graph: Graph, trace: Trace, name: str) -> Iterator[tuple[str, str, 
                     yield value, cos, sin
 
 
-def _swaps_halves(graph: Graph, trace: Trace, swapped: str, value: str) -> bool:
+def _swaps_halves(graph: GraphBuilder, trace: Trace, swapped: str, value: str) -> bool:
     join = graph.producer(swapped, "Concat")
     if join is None or len(join.input) != 2 or attribute(join, "axis") not in (-1, 3):
         return False
@@ -61,7 +61,7 @@ def _swaps_halves(graph: Graph, trace: Trace, swapped: str, value: str) -> bool:
     )
 
 
-def _slice_of(graph: Graph, trace: Trace, name: str, value: str) -> range | None:
+def _slice_of(graph: GraphBuilder, trace: Trace, name: str, value: str) -> range | None:
     """The part of `value`'s last axis that `name` is."""
     node = graph.producer(name, "Slice")
     if node is None or len(node.input) < 4 or graph.source(node.input[0]) != graph.source(value):
@@ -72,7 +72,7 @@ def _slice_of(graph: Graph, trace: Trace, name: str, value: str) -> range | None
     return range(trace.shapes[value][3])[int(start) : int(end)]
 
 
-def _has_equal_halves(graph: Graph, trace: Trace, name: str) -> bool:
+def _has_equal_halves(graph: GraphBuilder, trace: Trace, name: str) -> bool:
     while (node := graph.producer(name, "Unsqueeze", "Cos", "Sin", "Mul")) is not None:
         if node.op_type == "Mul" and trace.number(graph, node.input[1]) is None:
             return False
@@ -85,13 +85,13 @@ def _has_equal_halves(graph: Graph, trace: Trace, name: str) -> bool:
     )
 
 
-def _table(graph: Graph, angles: str, size: int) -> str:
+def _table(graph: GraphBuilder, angles: str, size: int) -> str:
     """The graph's own cosines or sines as a table, so that any frequency scaling carries over."""
     rows = graph.emit("Reshape", angles, integers(-1, size))
     return graph.emit("Slice", rows, integers(0), integers(size // 2), integers(1))
 
 
-def _positions(graph: Graph, cos: str) -> str:
+def _positions(graph: GraphBuilder, cos: str) -> str:
     """Each token's row in the tables, which hold one sequence for the whole batch or one for each row."""
     extent = graph.emit("Gather", graph.emit("Shape", cos), integers(0, 2))
     count = graph.emit("ReduceProd", extent, keepdims=0)

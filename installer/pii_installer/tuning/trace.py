@@ -12,7 +12,7 @@ import onnx
 import onnxruntime
 from onnx import helper
 
-from pii_installer.tuning.graph import Array, Graph
+from pii_installer.onnx.builder import Array, GraphBuilder
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Trace:
     samples: Mapping[str, Array]
     """The tensors asked for, one row a token."""
 
-    def number(self, graph: Graph, name: str) -> float | None:
+    def number(self, graph: GraphBuilder, name: str) -> float | None:
         """The value of a tensor that is one number, the same for every text."""
         if (tensor := graph.constant(name)) is not None:
             return float(graph.read(name).item()) if all(size == 1 for size in tensor.dims) else None
@@ -36,7 +36,7 @@ def observe(
     model: onnx.ModelProto, folder: Path, feeds: Mapping[str, Array], sampled: Collection[str]
 ) -> Trace:
     """Run `model` on one row of tokens."""
-    graph = Graph(model, folder)
+    graph = GraphBuilder(model, folder)
     tensors = [name for node in graph.nodes() for name in node.output if name]
     fixed = _fixed_operands(graph)
     wanted = [*(f"{name}/shape" for name in tensors), *fixed, *sampled]
@@ -70,7 +70,7 @@ def observe(
     )
 
 
-def _fixed_operands(graph: Graph) -> list[str]:
+def _fixed_operands(graph: GraphBuilder) -> list[str]:
     varying = set(graph.inputs)
     operands: list[str] = []
     for node in graph.nodes():

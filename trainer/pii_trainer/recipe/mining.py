@@ -12,7 +12,7 @@ import pii_manifests  # noqa: F401  (turns telemetry off)
 import onnxruntime  # isort: skip
 import torch  # isort: skip
 
-from pii_installer import bert_graph
+from pii_installer.export import bert
 from pii_trainer.training.windows import Window
 
 # Without some easy windows the model would drift towards the exceptions.
@@ -49,7 +49,7 @@ def cropped(window: Window, losses: NDArray[np.float32]) -> Window:
 
 def _losses(model: PreTrainedModel, windows: Sequence[Window]) -> list[NDArray[np.float32]]:
     weights = {name: tensor.cpu().numpy() for name, tensor in model.state_dict().items()}
-    graph = bert_graph.build(model.config.to_dict(), weights, ["input_ids", "attention_mask"])
+    graph = bert.build(model.config.to_dict(), weights, ["input_ids", "attention_mask"])
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = torch.get_num_threads()
     session = onnxruntime.InferenceSession(graph.SerializeToString(), options, ["CPUExecutionProvider"])

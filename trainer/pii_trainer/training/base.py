@@ -10,7 +10,8 @@ from huggingface_hub import snapshot_download
 from tokenizers import Tokenizer
 from transformers import AutoConfig, AutoModelForTokenClassification, PreTrainedModel
 
-from pii_installer import bert_graph, export
+from pii_installer import export
+from pii_installer.export import bert
 from pii_manifests import ModelError, PiiError, documents
 from pii_manifests.descriptor import Descriptor
 from pii_manifests.files import sha256_file, verify_files
@@ -123,7 +124,7 @@ def _from_graph(folder: Path) -> tuple[PreTrainedModel, int]:
     else:
         verify_files(folder, document.files, allow_links=folder == BUILTIN)
         window = document.window
-    weights = bert_graph.read_weights(folder / export.GRAPH)
+    weights = bert.read_weights(folder / export.GRAPH)
     if weights is None:
         raise refusal
     model = AutoModelForTokenClassification.from_config(

@@ -17,7 +17,7 @@ from pii_worker.model.graph import Graph, Output
 from pii_worker.model.inference import Inference
 from pii_worker.model.repair import repair
 from pii_worker.model.tags import Floats, Grammar
-from pii_worker.model.tokens import Tokenizer
+from pii_worker.model.tokens import Tokenizer, Tokens
 from pii_worker.model.windows import Window, plan_windows
 from pii_worker.text.spans import Span
 from pii_worker.watch import Watch
@@ -80,6 +80,19 @@ class Model:
                 spans = guard.adjust(texts[index], spans)
             readings[index] = Reading(spans, len(tokens[index].ids), self._sensitivity(heads))
         return [readings[index] for index in range(len(texts))]
+
+    def logits(self, text: str, watch: Watch, window: int | None = None) -> tuple[Tokens, Iterator[Floats]]:
+        """The tokens of `text`, and their logits in consecutive parts, for a caller that decodes them itself.
+
+        `watch` gets progress and can cancel. `window` is the most tokens to read at once, if that is to be
+        fewer than the model's own window; the overlap shrinks in proportion.
+        """
+        (tokens,) = self.tokenizer.encode([text], watch)
+        capacity = min(window or self._graph.capacity, self._graph.capacity)
+        overlap = self.manifest.stride * capacity // self._graph.capacity
+        plan = plan_windows(len(tokens.ids), capacity, overlap)
+        outputs = self.inference.outputs((tokens.ids[one.start : one.end] for one in plan), watch)
+        return tokens, _kept_rows(plan, _reporting(outputs, len(plan), watch), [])
 
     def _sensitivity(self, logits: list[float]) -> float | None:
         if not self._graph.has_sensitivity:

@@ -43,13 +43,18 @@ def _numbers(version: str) -> list[int]:
     return [int(part) for part in re.findall(r"[0-9]+", version)[:3]]
 
 
+def check_provider(provider: str) -> None:
+    """Raise `ModelError` unless this ONNX Runtime has `provider`, which is a key of `PROVIDERS`."""
+    if PROVIDERS.get(provider) not in onnxruntime.get_available_providers():
+        raise _unavailable(provider)
+
+
 def open_session(
     path: Path, threads: int | None = None, provider: str | None = None, options: dict[str, str] | None = None
 ) -> Any:
     """A session on `provider`, with that provider's `options`. It never falls back to the CPU unasked."""
     provider = provider or "cpu"
-    if PROVIDERS.get(provider) not in onnxruntime.get_available_providers():
-        raise _unavailable(provider)
+    check_provider(provider)
     onnxruntime.disable_telemetry_events()
     onnxruntime.set_default_logger_severity(_FATAL_ONLY)
     settings = onnxruntime.SessionOptions()

@@ -1,20 +1,27 @@
-"""One small module for each family of models."""
+"""How each family of models is decoded. `pii_manifests.families` names each family's module.
 
-from pii_manifests import ModelError
-from pii_manifests.values import AdapterName, TagScheme
-from pii_worker.model.adapters import hf, openai, pplx
+A module has one function, `load(config, scheme, calibration)`, which returns an `Adapter`.
+"""
+
+from importlib import import_module
+
+from pii_manifests import ModelError, families
+from pii_manifests.families import AdapterName, TagScheme
+from pii_worker.model.adapters import hf
 from pii_worker.model.adapters.adapter import Adapter, Config
 
 __all__ = ["Adapter", "load_adapter"]
 
 
 def load_adapter(name: AdapterName, scheme: TagScheme, config: Config, calibration: Config | None) -> Adapter:
-    """Check a model's config against its family, and say how to decode it."""
-    if name == "hf_token_classification":
-        return hf.load(config, scheme)
-    if name == "astrlink_sensitive_guard":
-        raise ModelError("unsupported_model", f"the adapter {name} is not supported; install astrlink-guard")
+    """How to decode a model of the family `name`, whose tags follow `scheme`.
+
+    `config` and `calibration` are the contents of its files. Raises `ModelError` if they do not fit.
+    """
+    family = families.named(name)
+    family.require_supported()
     for key in (hf.DECODER_CONTRACT, hf.SPAN_CONTRACT):
-        if config.get(key) is not None:
+        if config.get(key) is not None and not family.takes_guard_settings:
             raise ModelError("invalid_model", f"`{key}` in the model's config does not apply to {name}")
-    return pplx.load(config) if name == "pplx_bioes_viterbi" else openai.load(config, calibration or {})
+    adapter: Adapter = import_module(f"{__name__}.{family.module}").load(config, scheme, calibration or {})
+    return adapter

@@ -10,7 +10,8 @@ SPAN_CONTRACT = "astrlink_guard_span_contract"
 _CONTRACTS = {DECODER_CONTRACT: "bio-offset-consistency-v1", SPAN_CONTRACT: "existing-ip-and-dynamic-url-v1"}
 
 
-def load(config: Config, scheme: TagScheme) -> Adapter:
+def load(config: Config, scheme: TagScheme, calibration: Config) -> Adapter:
+    """The adapter for a model with this `config` and tag `scheme`. It has no `calibration`."""
     tags = parse_tags(config_labels(config), scheme)
     for key, known in _CONTRACTS.items():
         if config.get(key) not in (None, known):

@@ -3,6 +3,7 @@
 import numpy as np
 
 from pii_manifests import ModelError
+from pii_manifests.families import TagScheme
 from pii_worker.model.adapters.adapter import Adapter, Config, Doubles, bias_value
 from pii_worker.model.tags import Floats, Indexes, bioes_labels, parse_tags
 
@@ -25,7 +26,8 @@ _REQUIRED = {
 }
 
 
-def load(config: Config) -> Adapter:
+def load(config: Config, scheme: TagScheme, calibration: Config) -> Adapter:
+    """The adapter for a model with this `config` and tag `scheme`. It has no `calibration`."""
     for key, value in _REQUIRED.items():
         if config.get(key) != value:
             raise ModelError("invalid_model", f"`{key}` in the model's config must be {value} for PII-Tracer")
@@ -33,7 +35,7 @@ def load(config: Config) -> Adapter:
         raise ModelError(
             "invalid_model", "`backbone` in the model's config must be bidirectional, not causal"
         )
-    tags = parse_tags(bioes_labels(ENTITIES), "bioes")
+    tags = parse_tags(bioes_labels(ENTITIES), scheme)
     into_begin = tags.having("B")[None, :] * bias_value(config, "viterbi_b_bias", "config")
     out_of_end = tags.having("E")[:, None] * bias_value(config, "viterbi_e_bias", "config")
     return Adapter(

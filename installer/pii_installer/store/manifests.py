@@ -10,7 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from pii_installer.errors import InstallError
-from pii_installer.places import RECORD, Place, Store, read_record
+from pii_installer.store.locations import RECORD, Location, Store, read_record
 from pii_manifests import KINDS, ModelError, documents
 from pii_manifests.files import write_atomically
 from pii_manifests.manifest import RuntimeManifest
@@ -18,7 +18,7 @@ from pii_manifests.values import MANIFEST_NAME
 from pii_worker.model.adapters.hf import DECODER_CONTRACT
 
 
-def check_output(path: Path, place: Place) -> None:
+def check_output(path: Path, location: Location) -> None:
     """Raise unless a runtime manifest may be written to `path`."""
     if path.resolve().is_relative_to(Store.default().root.resolve() / "installations"):
         raise InstallError(f"{path} is inside an installation; name another file with -o")
@@ -30,29 +30,29 @@ def check_output(path: Path, place: Place) -> None:
             document = documents.read_json(path)
     if not {"model_dir", "installation_id"} <= document.keys():
         raise InstallError(f"{path} exists and is not a runtime manifest; name another file with -o")
-    if document["model_dir"] == "." and path.resolve() != (place.root / RECORD).resolve():
+    if document["model_dir"] == "." and path.resolve() != (location.root / RECORD).resolve():
         raise InstallError(f"{path} belongs to the model in its folder; name another file with -o")
 
 
-def write_own(folder: Path, manifest: RuntimeManifest, place: Place) -> None:
+def write_own(folder: Path, manifest: RuntimeManifest, location: Location) -> None:
     """The record, and AstrLink's form of it if that can express it."""
     if _fits_astrlink(folder, manifest):
         write_if_changed(
-            folder / MANIFEST_NAME, documents.encode(documents.to_installed(manifest)), place.file_mode
+            folder / MANIFEST_NAME, documents.encode(documents.to_installed(manifest)), location.file_mode
         )
     else:
         (folder / MANIFEST_NAME).unlink(missing_ok=True)
-    write_if_changed(folder / RECORD, documents.encode(replace(manifest, model_dir=".")), place.file_mode)
+    write_if_changed(folder / RECORD, documents.encode(replace(manifest, model_dir=".")), location.file_mode)
 
 
-def write_all(manifest: RuntimeManifest, place: Place, output: Path | None) -> None:
+def write_all(manifest: RuntimeManifest, location: Location, output: Path | None) -> None:
     folder = Path(manifest.model_dir)
-    if isinstance(place, Store):
-        _keep_in_store(folder, manifest, place)
+    if isinstance(location, Store):
+        _keep_in_store(folder, manifest, location)
     else:
-        write_own(folder, manifest, place)
+        write_own(folder, manifest, location)
     if output is not None and output.resolve() != (folder / RECORD).resolve():
-        check_output(output, place)
+        check_output(output, location)
         output.parent.mkdir(parents=True, exist_ok=True)
         write_if_changed(output.resolve(), documents.encode(manifest), 0o666)
 

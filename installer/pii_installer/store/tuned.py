@@ -7,9 +7,9 @@ from pathlib import Path
 
 import msgspec
 
-from pii_installer.outputs import write_if_changed
-from pii_installer.places import TUNED, Place, Report
-from pii_installer.stage import restrict
+from pii_installer.progress import Report
+from pii_installer.store.locations import TUNED, Location, restrict
+from pii_installer.store.manifests import write_if_changed
 from pii_manifests import ModelError, command, documents
 from pii_manifests.cpu import cpu_features
 from pii_manifests.files import verify_files
@@ -40,7 +40,7 @@ def earlier_outcome(folder: Path) -> Outcome | None:
     return outcome
 
 
-def tune(manifest: RuntimeManifest, place: Place, report: Report) -> Outcome:
+def tune(manifest: RuntimeManifest, location: Location, report: Report) -> Outcome:
     """Never raises but for a signal: the model works without tuning."""
     out_dir = _folder(Path(manifest.model_dir))
     note = out_dir.with_suffix(".json")
@@ -48,7 +48,7 @@ def tune(manifest: RuntimeManifest, place: Place, report: Report) -> Outcome:
     outcome = Outcome()
 
     def remember(value: Outcome) -> Outcome:
-        write_if_changed(note, msgspec.json.encode(value), place.file_mode)
+        write_if_changed(note, msgspec.json.encode(value), location.file_mode)
         return value
 
     try:
@@ -59,7 +59,7 @@ def tune(manifest: RuntimeManifest, place: Place, report: Report) -> Outcome:
         remember(Outcome(deaths=deaths + 1))
         result = tuning.tune(manifest, out_dir, report)
         for path in (out_dir.parent, out_dir, *out_dir.rglob("*")):
-            restrict(path, place)
+            restrict(path, location)
         outcome = remember(Outcome(result.tuning, result.batching))
     except Exception as error:
         report(f"warning: tuning failed, so the original graph is used: {command.describe(error)}")

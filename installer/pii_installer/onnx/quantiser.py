@@ -1,4 +1,7 @@
-"""Rounding to 8 bits, and the remedies for outliers that keep its error small.
+"""The one quantiser: products in 8 bits, and the remedies for outliers that keep their error small.
+
+Weights get a scale for each output, and activations a scale for each token. A token's result then depends
+on no other token's size, so padding and batching leave it as it is.
 
 Trained models have a few channels far larger than the rest, which would use up a token's 255 levels.
 Smoothing moves part of their size into the weights. A Hadamard rotation spreads what is left over a block
@@ -7,15 +10,18 @@ of channels. Both are undone in the weights, so only the rounding error changes.
 
 from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 
-from pii_installer.tuning.graph import Floats
+from pii_installer.onnx.builder import MICROSOFT, Floats, GraphBuilder, integers, scalar
 
 TINY = 1e-12
+SCALE_SUFFIX = ".scale"
+_ZERO = np.array(128, np.uint8)
 _BLOCKS = (64, 32)
 # A remedy costs time in every run, so it has to cut the error by this factor.
 _WORTHWHILE = 1.15
@@ -34,6 +40,16 @@ class Remedy:
 
     def on_weights(self, rows: Floats) -> Floats:
         return self._rotate(rows if self.smoothing is None else rows / self.smoothing)
+
+    def in_graph(self, graph: GraphBuilder, name: str) -> str:
+        """Add the nodes that do `on_activations` to the tensor `name` of `graph`."""
+        if self.smoothing is not None:
+            name = graph.emit("Mul", name, self.smoothing)
+        if self.block:
+            blocks = graph.emit("Reshape", name, integers(-1, self.block))
+            rotated = graph.emit("MatMul", blocks, hadamard(self.block))
+            name = graph.emit("Reshape", rotated, graph.emit("Shape", name))
+        return name
 
     def _rotate(self, rows: Floats) -> Floats:
         return (
@@ -65,6 +81,48 @@ def round_weights(rows: Floats, saturating: bool) -> tuple[NDArray[np.int8], Flo
     scales: Floats = np.maximum(peak, TINY) / np.float32(127)
     levels = rows / scales[:, None]
     return np.rint(levels, out=levels).astype(np.int8), scales
+
+
+class Quantised(NamedTuple):
+    """The names of two tensors: activations in 8 bits, and each token's largest magnitude."""
+
+    levels: str
+    peaks: str
+
+
+def quantise(graph: GraphBuilder, name: str) -> Quantised:
+    """Add the nodes that round the tensor `name` of `graph` to 8 bits, along its last axis."""
+
+    def reduce(op_type: str) -> str:
+        if graph.opset >= 18:
+            return graph.emit(op_type, name, integers(-1))
+        return graph.emit(op_type, name, axes=[-1])
+
+    peaks = graph.emit("Max", reduce("ReduceMax"), graph.emit("Neg", reduce("ReduceMin")), scalar(TINY))
+    levels = graph.emit("QuantizeLinear", graph.emit("Div", name, peaks), scalar(1 / 127), _ZERO)
+    return Quantised(levels, peaks)
+
+
+def multiply(
+    graph: GraphBuilder,
+    source: Quantised,
+    weights: Floats,
+    *,
+    saturating: bool = True,
+    name: str | None = None,
+) -> str:
+    """Add the product of `source` and `weights`, which are `[outputs, inputs]`, to `graph`.
+
+    `saturating` is as for `round_weights`; the default suits every CPU. With a `name`, the levels are stored
+    under it and the scales under it plus `SCALE_SUFFIX`.
+
+    The caller adds any bias, since the operator would multiply its own by the token's scale.
+    """
+    levels, scales = round_weights(weights, saturating)
+    stored_levels = graph.add_constant(levels.T, name)
+    stored_scales = graph.add_constant(scales / 127, name and name + SCALE_SUFFIX)
+    operands = (source.levels, stored_levels, source.peaks, stored_scales)
+    return graph.emit("MatMulIntegerToFloat", *operands, _ZERO, domain=MICROSOFT)
 
 
 def choose_remedy(samples: Floats, weights: Floats, saturating: bool) -> tuple[Remedy, float]:

@@ -7,24 +7,24 @@ import hashlib
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-import platformdirs
 from filelock import FileLock, Timeout
 
 from pii_installer.errors import DownloadError, InstallError
+from pii_installer.progress import Report
 from pii_manifests import ModelError, documents
 from pii_manifests.files import sha256_file
 from pii_manifests.manifest import InstalledManifest, RuntimeManifest
+from pii_manifests.store import store_root
 from pii_manifests.values import MANIFEST_NAME
 
 RECORD = documents.RUNTIME_MANIFEST_NAME
 TUNED = "pii-tuned"
 STAGING = ".pii-staging"
-Report = Callable[[str], None]
 
 
 @dataclass(frozen=True)
@@ -35,8 +35,7 @@ class Store:
 
     @classmethod
     def default(cls) -> "Store":
-        home = os.environ.get("PII_WORKER_HOME") or platformdirs.user_data_dir("pii-worker", appauthor=False)
-        return cls(Path(home).expanduser().absolute())
+        return cls(store_root())
 
     @property
     def staging(self) -> Path:
@@ -140,7 +139,7 @@ class Destination:
                 file.parent.rmdir()
 
 
-Place = Store | Destination
+Location = Store | Destination
 
 
 def read_record(folder: Path) -> RuntimeManifest | None:
@@ -152,49 +151,54 @@ def read_record(folder: Path) -> RuntimeManifest | None:
     return record if isinstance(record, RuntimeManifest) and record.model_dir == "." else None
 
 
-def downloads(place: Place) -> Path:
-    return place.staging / "downloads"
+def downloads(location: Location) -> Path:
+    return location.staging / "downloads"
+
+
+def restrict(path: Path, location: Location) -> None:
+    """Take from `path` the permissions that files in `location` do not have."""
+    path.chmod(path.stat().st_mode & (location.folder_mode if path.is_dir() else location.file_mode))
 
 
 @contextmanager
-def occupy(place: Place, report: Report) -> Iterator[None]:
-    """Keep other installers out of `place`, and give this one a clean staging folder."""
-    if any("\ud800" <= character <= "\udfff" for character in str(place.root)):
-        raise InstallError(f"the path {str(place.root)!a} is not valid Unicode; install in another folder")
-    if place.root.exists() and not place.root.is_dir():
-        raise InstallError(f"{place.root} is a file; a model needs a folder")
-    place.lock_file.parent.mkdir(place.folder_mode, parents=True, exist_ok=True)
-    lock = FileLock(place.lock_file)
+def occupy(location: Location, report: Report) -> Iterator[None]:
+    """Keep other installers out of `location`, and give this one a clean staging folder."""
+    if any("\ud800" <= character <= "\udfff" for character in str(location.root)):
+        raise InstallError(f"the path {str(location.root)!a} is not valid Unicode; install in another folder")
+    if location.root.exists() and not location.root.is_dir():
+        raise InstallError(f"{location.root} is a file; a model needs a folder")
+    location.lock_file.parent.mkdir(location.folder_mode, parents=True, exist_ok=True)
+    lock = FileLock(location.lock_file)
     try:
         lock.acquire(timeout=0)
     except Timeout:
-        report(f"Waiting for another pii-install to finish with {place.root}")
+        report(f"Waiting for another pii-install to finish with {location.root}")
         lock.acquire()
-    created, resumable = not place.root.exists(), False
+    created, resumable = not location.root.exists(), False
     try:
-        _clear(place, keep_downloads=True)
-        place.staging.mkdir(place.folder_mode, parents=True, exist_ok=True)
+        _clear(location, keep_downloads=True)
+        location.staging.mkdir(location.folder_mode, parents=True, exist_ok=True)
         yield
     except (DownloadError, KeyboardInterrupt, SystemExit):
         resumable = True
         raise
     finally:
-        _clear(place, keep_downloads=resumable)
+        _clear(location, keep_downloads=resumable)
         if created:
             with suppress(OSError):
-                place.root.rmdir()
+                location.root.rmdir()
         lock.release()
 
 
-def _clear(place: Place, *, keep_downloads: bool) -> None:
+def _clear(location: Location, *, keep_downloads: bool) -> None:
     """Empty the staging folder. The next try can use whole downloads, and a record that was set aside."""
     with suppress(OSError):
-        for partial in list(downloads(place).rglob("*.incomplete")):
+        for partial in list(downloads(location).rglob("*.incomplete")):
             partial.unlink()
     with suppress(OSError):
-        for path in place.staging.iterdir():
-            if path.is_dir() and not (keep_downloads and path == downloads(place)):
+        for path in location.staging.iterdir():
+            if path.is_dir() and not (keep_downloads and path == downloads(location)):
                 shutil.rmtree(path, ignore_errors=True)
-            elif path.is_file() and (place.root / RECORD).exists():
+            elif path.is_file() and (location.root / RECORD).exists():
                 path.unlink()
-        place.staging.rmdir()
+        location.staging.rmdir()

@@ -13,7 +13,7 @@ from pii_manifests.values import InputNames, is_inner_path
 
 
 @dataclass(frozen=True)
-class Graph:
+class Interface:
     path: str
     inputs: tuple[str, ...]
     outputs: tuple[str, ...]
@@ -23,7 +23,7 @@ class Graph:
     """Each file that holds weights, and the least size that it must have."""
 
 
-def read_graph(file: Path, path: str) -> Graph:
+def read_interface(file: Path, path: str) -> Interface:
     """The graph in `file`, which is at `path` in its model's folder."""
     model = onnx.ModelProto()
     try:
@@ -37,7 +37,7 @@ def read_graph(file: Path, path: str) -> Graph:
     constants = {tensor.name for tensor in model.graph.initializer}
     inputs = [value for value in model.graph.input if value.name not in constants]
     lengths = [dims[1].dim_value for value in inputs if len(dims := value.type.tensor_type.shape.dim) == 2]
-    return Graph(
+    return Interface(
         path=path,
         inputs=tuple(value.name for value in inputs),
         outputs=tuple(v.name for v in model.graph.output if len(v.type.tensor_type.shape.dim) in (0, 3)),
@@ -46,7 +46,7 @@ def read_graph(file: Path, path: str) -> Graph:
     )
 
 
-def input_names(graph: Graph) -> InputNames:
+def input_names(graph: Interface) -> InputNames:
     roles: dict[str, str] = {}
     for name in graph.inputs:
         role = _role(name.lower())
@@ -57,7 +57,7 @@ def input_names(graph: Graph) -> InputNames:
     return InputNames(**roles)
 
 
-def output_name(graph: Graph) -> str:
+def output_name(graph: Interface) -> str:
     if "logits" in graph.outputs:
         return "logits"
     if len(graph.outputs) != 1:
@@ -75,7 +75,7 @@ def _role(name: str) -> str | None:
     return None
 
 
-def _refuse(graph: Graph, fault: str) -> NoReturn:
+def _refuse(graph: Interface, fault: str) -> NoReturn:
     raise ModelError(
         "unsupported_model",
         f"{graph.path} {fault}; export it as a token classifier, or name its tensors in astrlink-model.json",

@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 
 import msgspec
 
-from pii_installer.source import Origin
+from pii_installer.sources.source import Origin
 from pii_manifests.descriptor import Variant
+from pii_manifests.families import PII_TRACER, Family
 from pii_manifests.manifest import FileEntry
 
 _MIB = 1024 * 1024
@@ -14,18 +15,18 @@ _MIB = 1024 * 1024
 _ESCAPES = {ord(character): f"\\u{ord(character):04x}" for character in "<>&\u2028\u2029"}
 
 
-def local_origin(adapter: str, assets: Mapping[Variant, Sequence[FileEntry]]) -> Origin:
+def local_origin(family: Family, assets: Mapping[Variant, Sequence[FileEntry]]) -> Origin:
     """`assets` holds every variant in the folder, not only the one being installed."""
-    variants = [_describe(adapter, v, assets[v]) for v in sorted(assets, key=lambda variant: variant.id)]
-    document = msgspec.json.encode({"version": 1, "adapter": adapter, "variants": variants})
+    variants = [_describe(family, v, assets[v]) for v in sorted(assets, key=lambda variant: variant.id)]
+    document = msgspec.json.encode({"version": 1, "adapter": family.adapter, "variants": variants})
     revision = hashlib.sha256(document.decode().translate(_ESCAPES).encode()).hexdigest()[:40]
     return Origin(f"local/model-{revision[:12]}", revision)
 
 
-def _describe(adapter: str, variant: Variant, assets: Sequence[FileEntry]) -> dict[str, object]:
+def _describe(family: Family, variant: Variant, assets: Sequence[FileEntry]) -> dict[str, object]:
     fields = msgspec.structs.asdict(variant)
     del fields["recommended"]
-    least = 2048 * _MIB if (adapter, variant.quantization) == ("pplx_bioes_viterbi", "int4") else 256 * _MIB
+    least = 2048 * _MIB if (family, variant.quantization) == (PII_TRACER, "int4") else 256 * _MIB
     size = sum(asset.size for asset in assets if asset.path != variant.calibration_path)
     return fields | {
         "name": variant.id.upper().replace("_", " "),

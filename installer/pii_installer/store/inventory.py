@@ -6,9 +6,8 @@ from pathlib import Path
 import msgspec
 
 from pii_installer.errors import InstallError
-from pii_installer.gather import pinned
-from pii_installer.places import RECORD, Report, Store, occupy, read_record
-from pii_installer.source import Origin
+from pii_installer.progress import Report
+from pii_installer.store.locations import RECORD, Store, occupy, read_record
 from pii_manifests import ModelError, catalog, documents
 from pii_manifests.files import verify_files
 from pii_manifests.manifest import RuntimeManifest, installation_id
@@ -90,7 +89,7 @@ def remove(store: Store, name: str, report: Report) -> Installation:
 def _describe(folder: Path) -> Installation:
     if (record := read_record(folder)) is None:
         return Installation(installation_id=folder.name, model_dir=str(folder))
-    entry = pinned(Origin(record.repo_id, record.revision), record.variant_id)
+    entry = catalog.find(record.repo_id, record.revision, record.variant_id)
     return Installation(
         installation_id=folder.name,
         name=entry.name if entry else record.repo_id,

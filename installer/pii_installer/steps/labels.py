@@ -6,9 +6,10 @@ from pathlib import Path
 import msgspec
 
 from pii_installer.errors import InstallError
-from pii_installer.layout import Layout
+from pii_installer.steps.plan import Plan
 from pii_manifests import KINDS, documents
 from pii_manifests.labels import IGNORED_BY_DEFAULT, suggest_kind
+from pii_manifests.manifest import RuntimeManifest
 from pii_manifests.values import Score
 from pii_worker.model.adapters import load_adapter
 
@@ -24,18 +25,24 @@ class Settings(msgspec.Struct, frozen=True):
 
 
 def decide(
-    layout: Layout, fetch: Callable[[str], Path], changes: Sequence[Change]
+    plan: Plan, fetch: Callable[[str], Path], changes: Sequence[Change]
 ) -> tuple[LabelMapping, dict[str, float]]:
     """The mapping and the default scores. Raises if the model's config does not suit its adapter."""
-    variant = layout.variant
+    variant = plan.variant
     config = documents.read_json(fetch(variant.config_path), documents.MAX_CONFIG_BYTES)
     calibration = documents.read_json(fetch(variant.calibration_path)) if variant.calibration_path else None
-    labels = load_adapter(layout.adapter, variant.tag_scheme, config, calibration).tags.entities
+    labels = load_adapter(plan.family.adapter, variant.tag_scheme, config, calibration).tags.entities
     settings = documents.convert(config.get("pii_worker") or {}, Settings, "`pii_worker` in config.json")
     mapping = {label: label if label in settings.kinds else suggest_kind(label) for label in sorted(labels)}
-    if layout.installed is not None:
-        mapping = {label: layout.installed.label_mapping.get(label, kind) for label, kind in mapping.items()}
+    if plan.installed is not None:
+        mapping = {label: plan.installed.label_mapping.get(label, kind) for label, kind in mapping.items()}
     return _changed(mapping, changes), settings.min_score
+
+
+def with_labels(manifest: RuntimeManifest, plan: Plan, changes: Sequence[Change]) -> RuntimeManifest:
+    labels, min_score = decide(plan, Path(manifest.model_dir).joinpath, changes)
+    document = msgspec.to_builtins(manifest) | {"label_mapping": labels, "min_score": min_score}
+    return documents.convert(document, RuntimeManifest, "the model's label mapping")
 
 
 def _changed(mapping: LabelMapping, changes: Sequence[Change]) -> LabelMapping:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pii_installer.errors import InstallError
-from pii_installer.source import Claim
+from pii_installer.sources.source import Claim
 from pii_manifests import ModelError
 from pii_manifests.values import is_inner_path
 

@@ -1,10 +1,14 @@
-"""An ONNX graph that is edited by giving a tensor a new producer.
+"""The one way in which graphs are written, whether new or rewritten.
 
-Whatever no output needs any more is dropped on saving. Weights stay on disk until they are asked for, and
-new ones go to disk at once, so a rewrite holds one matrix at a time.
+A builder starts from a published graph or from an empty one. `emit` adds a node and returns the name of its
+result, and `redirect` gives an existing tensor a new producer. Nothing is ever deleted: saving walks back
+from the outputs and leaves out what they no longer need.
+
+Weights stay on disk until they are asked for, and new ones go to disk at once, so that building a graph
+holds one matrix in memory at a time.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -27,14 +31,18 @@ def attribute(node: NodeProto, name: str, default: Any = None) -> Any:
     return next((helper.get_attribute_value(item) for item in node.attribute if item.name == name), default)
 
 
-class Graph:
+class GraphBuilder:
     def __init__(self, model: onnx.ModelProto, folder: Path, data: BinaryIO | None = None) -> None:
-        """`folder` holds the model's external data. An edited graph needs `data`, a new file for its own."""
+        """Start from `model`, whose external data is in `folder`.
+
+        Large weights are written to `data`, a new file. Without it they stay inside the graph.
+        """
         self._model = model
         self._folder = folder
         self._data = data
         self._written: set[str] = set()
-        self._emitted: dict[bytes, str] = {}
+        self._emitted: dict[bytes, NodeProto] = {}
+        self._small_constants: dict[bytes, str] = {}
         self._serial = 0
         self.opset: int = next(item.version for item in model.opset_import if item.domain in ("", "ai.onnx"))
         self.constants = {tensor.name: tensor for tensor in model.graph.initializer}
@@ -45,6 +53,25 @@ class Graph:
                 self.constants[node.output[0]] = node.attribute[0].t
             else:
                 self._producers.update(dict.fromkeys(filter(None, node.output), node))
+
+    @classmethod
+    def token_classifier(
+        cls, producer: str, inputs: Sequence[str], labels: int, data: BinaryIO | None = None
+    ) -> "GraphBuilder":
+        """An empty graph from integer `inputs` to `logits`, which `redirect` must give a producer.
+
+        `producer` names the code that builds it, `labels` is the width of the logits, and `data` is as above.
+        """
+        shape = ["batch", "tokens"]
+        graph = helper.make_graph(
+            [],
+            "token_classifier",
+            [helper.make_tensor_value_info(name, TensorProto.INT64, shape) for name in inputs],
+            [helper.make_tensor_value_info("logits", TensorProto.FLOAT, [*shape, labels])],
+        )
+        opsets = [helper.make_opsetid("", 17)]
+        model = helper.make_model(graph, producer_name=producer, ir_version=8, opset_imports=opsets)
+        return cls(model, Path(), data)
 
     def nodes(self, *op_types: str) -> list[NodeProto]:
         """The nodes that the outputs need, each after those that it reads from."""
@@ -90,16 +117,39 @@ class Graph:
             tensor = TensorProto(dims=tensor.dims, data_type=tensor.data_type, raw_data=raw)
         return numpy_helper.to_array(tensor)
 
+    def add_constant(self, value: Array, name: str | None = None) -> str:
+        """Add `value`, under `name` if one is given, and return its name. Small unnamed values are shared."""
+        tensor = numpy_helper.from_array(value)
+        is_small = value.nbytes <= _INLINE_BYTES
+        if name is None and is_small:
+            name = self._small_constants.setdefault(tensor.SerializeToString(), self._new_name("constant"))
+        name = name or self._new_name("weight")
+        if not is_small and self._data is not None:
+            tensor = self._write(tensor)
+            self._written.add(name)
+        self.constants[name] = tensor
+        return name
+
     def emit(self, op_type: str, *inputs: str | Array, domain: str = "", **attributes: Any) -> str:
-        """Add a node, unless its like has been added, and return the name of its output."""
-        names = [item if isinstance(item, str) else self._add_constant(item) for item in inputs]
+        """Add an `op_type` node of `domain` with `attributes`, and return the name of its output.
+
+        `inputs` are tensors' names or constant values. If an equal node has been added, that one is used.
+        """
+        return self.emit_many(1, op_type, *inputs, domain=domain, **attributes)[0]
+
+    def emit_many(
+        self, outputs: int, op_type: str, *inputs: str | Array, domain: str = "", **attributes: Any
+    ) -> list[str]:
+        """Like `emit`, for a node with this number of `outputs`."""
+        names = [item if isinstance(item, str) else self.add_constant(item) for item in inputs]
         node = helper.make_node(op_type, names, [], domain=domain, **attributes)
         key = node.SerializeToString()
         if key not in self._emitted:
-            node.name = self._emitted[key] = self._new_name(op_type)
-            node.output.append(node.name)
-            self._producers[node.name] = node
-        return self._emitted[key]
+            node.output.extend(self._new_name(op_type) for _ in range(outputs))
+            node.name = node.output[0]
+            self._emitted[key] = node
+            self._producers.update(dict.fromkeys(node.output, node))
+        return list(self._emitted[key].output)
 
     def emit_choice(self, condition: str, if_true: NodeProto, if_false: NodeProto) -> str:
         """Add an If between two nodes, which have no outputs yet and each give a float tensor."""
@@ -115,6 +165,11 @@ class Graph:
         self._producers[old] = helper.make_node("Identity", [new], [old], self._new_name("Identity"))
 
     def save(self, path: Path) -> None:
+        """Write the graph to `path`, which must be in the same folder as `data`."""
+        path.write_bytes(self.to_model().SerializeToString())
+
+    def to_model(self) -> onnx.ModelProto:
+        """The finished graph."""
         nodes = self.nodes()
         needed = {name for node in nodes for name in _reads(node)}
         source = self._model.graph
@@ -131,38 +186,27 @@ class Graph:
             node.ClearField("metadata_props")
             node.ClearField("doc_string")
         opsets = {MICROSOFT: 1} | {item.domain: item.version for item in self._model.opset_import}
-        model = helper.make_model(
+        return helper.make_model(
             graph,
+            producer_name=self._model.producer_name,
             ir_version=self._model.ir_version,
             opset_imports=[helper.make_opsetid(domain, version) for domain, version in opsets.items()],
         )
-        path.write_bytes(model.SerializeToString())
 
     def _new_name(self, hint: str) -> str:
         while True:
             self._serial += 1
-            name = f"tuned_{self._serial}_{hint}"
+            name = f"pii_{self._serial}_{hint}"
             if name not in self.constants and name not in self._producers:
                 return name
-
-    def _add_constant(self, value: Array) -> str:
-        tensor = numpy_helper.from_array(value)
-        if value.nbytes <= _INLINE_BYTES:
-            key = tensor.SerializeToString()
-            if key not in self._emitted:
-                self._emitted[key] = self._new_name("constant")
-                self.constants[self._emitted[key]] = tensor
-            return self._emitted[key]
-        name = self._new_name("weight")
-        self.constants[name] = self._write(tensor)
-        self._written.add(name)
-        return name
 
     def _carry(self, name: str) -> TensorProto:
         tensor = self.constants[name]
         large = tensor.data_location == TensorProto.EXTERNAL or len(tensor.raw_data) > _INLINE_BYTES
+        if large and self._data is not None and name not in self._written:
+            tensor = self._write(tensor)
         result = TensorProto()
-        result.CopyFrom(self._write(tensor) if large and name not in self._written else tensor)
+        result.CopyFrom(tensor)
         result.name = name
         return result
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pii_installer.errors import DownloadError
-from pii_installer.source import Claim, Origin
+from pii_installer.sources.source import Claim, Origin
 from pii_manifests import ModelError, PiiError, catalog
 from pii_manifests.manifest import installation_id
 from pii_manifests.values import is_inner_path

@@ -20,7 +20,7 @@ _MILDEST = "attention"
 
 
 @dataclass(frozen=True)
-class Rung:
+class Attempt:
     level: str
     path: Path
     agrees: bool = False
@@ -28,59 +28,59 @@ class Rung:
     batching: bool = False
 
 
-def climb_down(
+def try_levels(
     bench: Bench,
     found: Study,
     original: Measurement,
     out_dir: Path,
     note: Callable[[str], None],
     deadline: float,
-) -> Rung | None:
-    """The rung to keep; only its files stay in `out_dir`. Past `deadline`, INT8 is not tried again."""
+) -> Attempt | None:
+    """The attempt to keep; only its files stay in `out_dir`. Past `deadline`, INT8 is not tried again."""
 
-    def attempt(level: str, sites: Sequence[Site], to_beat: float) -> Rung:
+    def attempt(level: str, sites: Sequence[Site], to_beat: float) -> Attempt:
         path = out_dir / f"{level}.onnx"
-        rung, outcome = _attempt(bench, found, original, Rung(level, path), sites)
+        tried, outcome = _attempt(bench, found, original, Attempt(level, path), sites)
         note(f"{level}: {outcome}")
-        if not rung.agrees or rung.speedup < to_beat:
+        if not tried.agrees or tried.speedup < to_beat:
             _remove(path)
-        return rung
+        return tried
 
     best = None
     counts = {round(len(found.sites) * share): level for level, share in reversed(_SHARES.items())}
     for count in sorted(filter(None, counts), reverse=True):
-        rung = attempt(counts[count], found.sites[:count], MIN_SPEEDUP)
-        if rung.agrees and rung.speedup >= MIN_SPEEDUP:
-            best = rung
-        # A milder rung would be no faster.
-        if rung.agrees or time.monotonic() > deadline:
+        tried = attempt(counts[count], found.sites[:count], MIN_SPEEDUP)
+        if tried.agrees and tried.speedup >= MIN_SPEEDUP:
+            best = tried
+        # A milder level would be no faster.
+        if tried.agrees or time.monotonic() > deadline:
             break
     if best is None or best.speedup < _BEYOND_FUSION:
         to_beat = best.speedup if best else MIN_SPEEDUP
-        rung = attempt("fused", (), to_beat)
-        if not rung.agrees:
-            rung = attempt(_MILDEST, (), to_beat)
-        if rung.agrees and rung.speedup >= to_beat:
+        tried = attempt("fused", (), to_beat)
+        if not tried.agrees:
+            tried = attempt(_MILDEST, (), to_beat)
+        if tried.agrees and tried.speedup >= to_beat:
             if best is not None:
                 _remove(best.path)
-            best = rung
+            best = tried
     return best
 
 
 def _attempt(
-    bench: Bench, found: Study, original: Measurement, rung: Rung, sites: Sequence[Site]
-) -> tuple[Rung, str]:
-    changes = rewrite.write(found, sites, rung.path, attention_only=rung.level == _MILDEST)
+    bench: Bench, found: Study, original: Measurement, tried: Attempt, sites: Sequence[Site]
+) -> tuple[Attempt, str]:
+    changes = rewrite.write(found, sites, tried.path, attention_only=tried.level == _MILDEST)
     if not any(changes):
-        return rung, "nothing to rewrite"
+        return tried, "nothing to rewrite"
     try:
-        tuned = bench.measure(rung.path)
+        tuned = bench.measure(tried.path)
     except PiiError:
-        return rung, "rejected, as the rewritten graph does not run"
+        return tried, "rejected, as the rewritten graph does not run"
     verdict = judge(original.readings, tuned.readings)
     speedup = original.seconds / max(tuned.seconds, 1e-9)
     outcome = f"{'agrees' if verdict.agrees else 'rejected'} ({verdict}), at {speedup:.2f} times the speed"
-    return Rung(rung.level, rung.path, verdict.agrees, speedup, tuned.batching), outcome
+    return Attempt(tried.level, tried.path, verdict.agrees, speedup, tuned.batching), outcome
 
 
 def _remove(path: Path) -> None:

@@ -7,11 +7,15 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from pii_installer.source import Claim, Source, read_object
+from pii_installer.sources.folder import Folder
+from pii_installer.sources.source import Claim, Source, read_object
 from pii_manifests import ModelError, catalog
 from pii_manifests.documents import MAX_CONFIG_BYTES
+from pii_manifests.files import file_entry
 from pii_manifests.manifest import FileEntry
 from pii_manifests.values import role_paths
+
+SUMS_FILE = "SHA256SUMS"
 
 _SHA256 = re.compile(r"[0-9a-f]{64}")
 _GNU_LINE = re.compile(r"(?P<digest>[0-9a-fA-F]{64})\s+\*?(?P<path>.+)")
@@ -23,7 +27,7 @@ Row = tuple[object, object, object]
 
 def stated_in_files(source: Source, paths: Iterable[str]) -> Iterator[tuple[str, Claim]]:
     """What the checksum files beside and above `paths` say."""
-    readers = {"quantization.json": _quantization, "CHECKSUMS.json": _checksums, "SHA256SUMS": _sums}
+    readers = {"quantization.json": _quantization, "CHECKSUMS.json": _checksums, SUMS_FILE: _sums}
     for folder in sorted({parent for path in paths for parent in PurePosixPath(path).parents}):
         for name, reader in readers.items():
             listing = (folder / name).as_posix()
@@ -77,6 +81,14 @@ def compare(source: Source, file: FileEntry, claims: Sequence[Claim]) -> tuple[s
                 f"as stated by {claim.source}{sizes}; nothing was installed: get the file again",
             )
     return tuple(dict.fromkeys(claim.source for claim in claims))
+
+
+def verify_sums(folder: Path) -> None:
+    """Raise unless each file that the `SHA256SUMS` in `folder` lists has that hash. It may have none."""
+    source = Folder(folder, frozenset([SUMS_FILE] if (folder / SUMS_FILE).is_file() else []))
+    for path, claim in stated_in_files(source, source.paths):
+        source.fetch(path)
+        compare(source, file_entry(folder, path), [claim])
 
 
 def require_compared(compared: Mapping[str, Sequence[str]], paths: Iterable[str]) -> None:

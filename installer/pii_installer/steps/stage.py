@@ -8,11 +8,13 @@ from pathlib import Path
 
 import msgspec
 
-from pii_installer import export
-from pii_installer.gather import Gathered, read_graph
-from pii_installer.places import RECORD, STAGING, TUNED, Place, Report
-from pii_installer.source import Source
-from pii_manifests import KINDS, ModelError
+from pii_installer.export import classifier
+from pii_installer.progress import Report
+from pii_installer.sources.source import Source
+from pii_installer.steps.plan import complete_from_graph
+from pii_installer.steps.verify import VerifiedModel
+from pii_installer.store.locations import RECORD, STAGING, TUNED, Location, restrict
+from pii_manifests import KINDS, ModelError, families
 from pii_manifests.files import file_entry, verify_files
 from pii_manifests.manifest import FileEntry, RuntimeManifest
 from pii_manifests.values import MANIFEST_NAME, role_paths
@@ -21,23 +23,25 @@ from pii_worker import Detector, Policy
 _SAMPLE = "Please write to Maria Keller at maria.keller@example.org, or call +1 202 555 0143. 谢谢！ "
 
 
-def stage(source: Source, model: Gathered, place: Place, folder: Path, report: Report) -> Gathered:
+def stage(
+    source: Source, model: VerifiedModel, location: Location, folder: Path, report: Report
+) -> VerifiedModel:
     """Put the model's files in `folder`, and return what is there."""
     for file in model.files:
         if file.path.partition("/")[0].lower() in (RECORD, MANIFEST_NAME, TUNED, STAGING):
             raise ModelError("invalid_model", f"the model's file {file.path} has a reserved name; rename it")
-    if model.layout.export_from:
-        model = _export(source, model, place.staging / "export", folder, report)
+    if model.plan.export_from:
+        model = _export(source, model, location.staging / "export", folder, report)
     else:
         _transfer(source, model.files, folder)
-    _settle(folder, place)
+    _settle(folder, location)
     return model
 
 
 def run_sample(manifest: RuntimeManifest) -> None:
     """Raise unless a worker can run the model."""
     # A small encoder gets a whole window, since a window that is too long fails only then.
-    is_small = manifest.adapter == "hf_token_classification"
+    is_small = families.named(manifest.adapter) is families.TOKEN_CLASSIFIER
     repeats = 1 + min(manifest.window, 1024) // 12 if is_small else 1
     # With a label mapped, since a model whose labels are all ignored is not run.
     mapped = msgspec.structs.replace(manifest, label_mapping=dict.fromkeys(manifest.label_mapping, KINDS[0]))
@@ -68,15 +72,17 @@ def _link(download: Path, target: Path) -> bool:
     return True
 
 
-def _export(source: Source, model: Gathered, scratch: Path, folder: Path, report: Report) -> Gathered:
-    export.require_extra()
+def _export(
+    source: Source, model: VerifiedModel, scratch: Path, folder: Path, report: Report
+) -> VerifiedModel:
+    classifier.check_available()
     report("Exporting to INT8 ONNX; this can take a few minutes")
     # The exporter sees only verified data files, never the source itself.
     _transfer(source, [file for file in model.files if file.path in model.needed], scratch / "in")
     (scratch / "out").mkdir()
-    export.export_int8(scratch / "in", scratch / "out")
-    layout, data = read_graph(model.layout, scratch / "out" / model.layout.variant.model_path, source)
-    made = sorted({*role_paths(layout.variant), *data})
+    classifier.export_int8(scratch / "in", scratch / "out")
+    plan, data = complete_from_graph(model.plan, scratch / "out" / model.plan.variant.model_path, source)
+    made = sorted({*role_paths(plan.variant), *data})
     licences = [file for file in model.files if file.path not in model.needed]
     folder.mkdir()
     for path in made:
@@ -86,21 +92,17 @@ def _export(source: Source, model: Gathered, scratch: Path, folder: Path, report
     sources = sorted({f"{name}, before export" for names in inputs for name in names}) if all(inputs) else []
     return replace(
         model,
-        layout=layout,
+        plan=plan,
         files=(*(file_entry(folder, path) for path in made), *licences),
         needed=tuple(made),
         compared=dict.fromkeys(made, tuple(sources)) | {f.path: model.compared[f.path] for f in licences},
     )
 
 
-def _settle(folder: Path, place: Place) -> None:
+def _settle(folder: Path, location: Location) -> None:
     """Set permissions, and flush: a rename can reach the disk before the data does."""
     for path in (folder, *folder.rglob("*")):
         if path.is_file():
             with path.open("r+b") as file:
                 os.fsync(file.fileno())
-        restrict(path, place)
-
-
-def restrict(path: Path, place: Place) -> None:
-    path.chmod(path.stat().st_mode & (place.folder_mode if path.is_dir() else place.file_mode))
+        restrict(path, location)

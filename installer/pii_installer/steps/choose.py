@@ -1,57 +1,38 @@
-"""Which of a source's files make up the model, and how it is run."""
+"""Choosing which of a source's variants to install."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 
 import msgspec
-from msgspec import UNSET, UnsetType
+from msgspec import UNSET
 
-from pii_installer import guess
 from pii_installer.errors import InstallError
-from pii_installer.source import Source
-from pii_manifests import ModelError, catalog, documents
+from pii_installer.export import classifier
+from pii_installer.sources.source import Source
+from pii_installer.steps.plan import Plan
+from pii_installer.steps.variants import exported_variant, nothing_to_install, published_variants
+from pii_manifests import ModelError, documents, families
 from pii_manifests.descriptor import Descriptor, Variant
-from pii_manifests.manifest import Execution, InstalledManifest
-from pii_manifests.values import MANIFEST_NAME, AdapterName, role_paths
+from pii_manifests.manifest import InstalledManifest
+from pii_manifests.values import MANIFEST_NAME, role_paths
 
 _NOT_FOR_CPU = ("gpu", "cuda", "tensorrt", "directml", "float16", "f16", "fp16")
 _PREFERENCE = ("int8", "int4", "q4", "fp32", "q4f16", "f16")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Layout:
-    adapter: AdapterName
-    variant: Variant
-    siblings: tuple[Variant, ...] = ()
-    """The source's other variants."""
-    guessed: bool = False
-    """Whether the variant's tensor names are still to be read from its graph."""
-    export_from: tuple[str, ...] = ()
-    """The files to export the variant from, if the source has no graph for it."""
-    installed: InstalledManifest | None = None
-    """The source's own manifest, if it is an installed model."""
-    pinned: catalog.Entry | None = None
-    execution: Execution | UnsetType = UNSET
-
-
-def of_entry(entry: catalog.Entry) -> Layout:
-    return Layout(adapter=entry.adapter, variant=entry.variant, pinned=entry)
-
-
-def find(source: Source, variant_id: str | None) -> Layout:
+def make_plan(source: Source, variant_id: str | None) -> Plan:
     document = _document(source)
-    if document is not None and document.adapter == "astrlink_sensitive_guard":
-        raise guess.sensitive_guard()
+    if document is None:
+        return _from_files(source, variant_id)
+    family = families.named(document.adapter)
+    family.require_supported()
     if isinstance(document, InstalledManifest):
         return _of_installed(source, document, variant_id)
-    if document is not None:
-        chosen = choose(source.name, document.variants, variant_id, source.paths)
-        others = tuple(v for v in document.variants if v is not chosen)
-        return Layout(adapter=document.adapter, variant=chosen, siblings=others)
-    return _guessed(source, variant_id)
+    chosen = choose_variant(source.name, document.variants, variant_id, source.paths)
+    others = tuple(variant for variant in document.variants if variant is not chosen)
+    return Plan(family=family, variant=chosen, siblings=others)
 
 
-def choose(
+def choose_variant(
     name: str, variants: Sequence[Variant], variant_id: str | None, present: Collection[str] | None = None
 ) -> Variant:
     """The variant asked for, else the best one whose files are `present`."""
@@ -97,7 +78,7 @@ def _document(source: Source) -> Descriptor | InstalledManifest | None:
     return None
 
 
-def _of_installed(source: Source, manifest: InstalledManifest, variant_id: str | None) -> Layout:
+def _of_installed(source: Source, manifest: InstalledManifest, variant_id: str | None) -> Plan:
     fields = msgspec.to_builtins(manifest)
     shared = {name: fields[name] for name in Variant.__struct_fields__ if name in fields}
     named = {"id": manifest.variant_id, "name": manifest.variant_id, "quantization": "fp32"}
@@ -107,29 +88,29 @@ def _of_installed(source: Source, manifest: InstalledManifest, variant_id: str |
             "unsupported_model",
             f"{source.name} was installed for {manifest.execution.provider}; install a CPU variant instead",
         )
-    return Layout(
-        adapter=manifest.adapter,
-        variant=choose(source.name, [variant], variant_id),
+    return Plan(
+        family=families.named(manifest.adapter),
+        variant=choose_variant(source.name, [variant], variant_id),
         installed=manifest,
         execution=manifest.execution,
     )
 
 
-def _guessed(source: Source, variant_id: str | None) -> Layout:
-    published = guess.variants(source)
-    exportable = guess.export_inputs(source)
+def _from_files(source: Source, variant_id: str | None) -> Plan:
+    published = published_variants(source)
+    exportable = classifier.input_files(source)
     if not published and not exportable:
-        raise guess.nothing_to_install(source)
+        raise nothing_to_install(source)
     offered = list(published)
-    if exportable and guess.EXPORTED_ID not in {variant.id for variant in published}:
+    if exportable and classifier.VARIANT_ID not in {variant.id for variant in published}:
         # A graph that the makers published comes first: it needs no torch.
-        if variant_id == guess.EXPORTED_ID or not any(map(runs_on_cpu, published)):
-            variant = choose(source.name, [guess.exported_variant(source)], variant_id)
-            return Layout(
-                adapter="hf_token_classification", variant=variant, guessed=True, export_from=exportable
+        if variant_id == classifier.VARIANT_ID or not any(map(runs_on_cpu, published)):
+            variant = choose_variant(source.name, [exported_variant(source)], variant_id)
+            return Plan(
+                family=families.TOKEN_CLASSIFIER, variant=variant, needs_graph=True, export_from=exportable
             )
         if variant_id is not None and variant_id not in {variant.id for variant in published}:
-            offered.append(guess.exported_variant(source))
-    chosen = choose(source.name, offered, variant_id)
+            offered.append(exported_variant(source))
+    chosen = choose_variant(source.name, offered, variant_id)
     others = tuple(variant for variant in published if variant is not chosen)
-    return Layout(adapter=published[chosen], variant=chosen, siblings=others, guessed=True)
+    return Plan(family=published[chosen], variant=chosen, siblings=others, needs_graph=True)

@@ -1,0 +1,117 @@
+"""A BERT token classifier's weights as a fused INT8 graph, and back.
+
+Each token has its own activation scale, so a row's result does not depend on the rest of its batch. Tensors
+keep their names from the checkpoint, which is what lets `read_weights` undo the export.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import TensorProto, numpy_helper
+
+from pii_installer.onnx.builder import MICROSOFT, Array, GraphBuilder, integers
+from pii_installer.onnx.quantiser import SCALE_SUFFIX, multiply, quantise, round_weights
+
+_PRODUCER = "pii-worker bert graph 1"
+# These number positions from just after the padding token's id.
+_ROBERTA_TYPES = ("roberta", "xlm-roberta", "camembert")
+
+
+def fits(config: Mapping[str, Any]) -> bool:
+    return (
+        config["model_type"] in ("bert", *_ROBERTA_TYPES)
+        and config["hidden_act"] == "gelu"
+        and config.get("position_embedding_type", "absolute") == "absolute"
+        and not config.get("is_decoder")
+    )
+
+
+def first_position(config: Mapping[str, Any]) -> int:
+    return int(config["pad_token_id"]) + 1 if config["model_type"] in _ROBERTA_TYPES else 0
+
+
+def build(config: Mapping[str, Any], weights: Mapping[str, Array], inputs: list[str]) -> onnx.ModelProto:
+    """The graph of the checkpoint with this `config` and these `weights`. `inputs` names its inputs."""
+    graph = GraphBuilder.token_classifier(_PRODUCER, inputs, len(weights["classifier.bias"]))
+    encoder = _Encoder(graph, config, weights)
+    root = "bert" if config["model_type"] == "bert" else "roberta"
+    hidden = encoder.embed(f"{root}.embeddings")
+    for layer in range(config["num_hidden_layers"]):
+        hidden = encoder.layer(f"{root}.encoder.layer.{layer}", hidden)
+    scores = graph.emit("MatMul", hidden, graph.emit("Transpose", encoder.weight("classifier.weight")))
+    graph.redirect("logits", graph.emit("Add", scores, encoder.weight("classifier.bias")))
+    return graph.to_model()
+
+
+def read_weights(path: Path) -> dict[str, Array] | None:
+    """The checkpoint that a graph was built from, as rounded. None if `build` did not make the graph."""
+    model = onnx.load(path, load_external_data=False)
+    if model.producer_name != _PRODUCER:
+        return None
+    stored = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
+    weights = {}
+    for name, value in stored.items():
+        if value.dtype == np.int8:
+            scales = stored[name + SCALE_SUFFIX]
+            weights[name] = value * scales if scales.ndim == 2 else (value * (scales * 127)).T
+        elif name.endswith((".weight", ".bias")):
+            weights[name] = value
+    return weights
+
+
+@dataclass(frozen=True)
+class _Encoder:
+    """Adds a checkpoint's parts to `graph`. A `block` is the common start of a part's tensor names."""
+
+    graph: GraphBuilder
+    config: Mapping[str, Any]
+    weights: Mapping[str, Array]
+
+    def weight(self, name: str) -> str:
+        return self.graph.add_constant(self.weights[name], name)
+
+    def embed(self, block: str) -> str:
+        emit, table = self.graph.emit, f"{block}.word_embeddings.weight"
+        levels, scales = round_weights(self.weights[table], saturating=False)
+        rows = emit("Gather", self.graph.add_constant(levels, table), "input_ids")
+        sizes = emit("Gather", self.graph.add_constant(scales[:, None], table + SCALE_SUFFIX), "input_ids")
+        words = emit("Mul", emit("Cast", rows, to=TensorProto.FLOAT), sizes)
+        first = integers(first_position(self.config))
+        end = emit("Add", emit("Shape", "input_ids", start=1), first)
+        positions = emit("Slice", self.weight(f"{block}.position_embeddings.weight"), first, end)
+        type_ids = "token_type_ids" if "token_type_ids" in self.graph.inputs else integers(0)
+        types = emit("Gather", self.weight(f"{block}.token_type_embeddings.weight"), type_ids)
+        total = emit("Add", emit("Add", words, types), positions)
+        norm = self.weight(f"{block}.LayerNorm.weight"), self.weight(f"{block}.LayerNorm.bias")
+        return emit("LayerNormalization", total, *norm, epsilon=self.config["layer_norm_eps"])
+
+    def layer(self, block: str, hidden: str) -> str:
+        emit, heads = self.graph.emit, self.config["num_attention_heads"]
+        names = [f"{block}.attention.self.{part}" for part in ("query", "key", "value")]
+        projected = [self._project(name, hidden) for name in names]
+        bias = emit("Concat", *(self.weight(f"{name}.bias") for name in names), axis=0)
+        mask = emit("Cast", "attention_mask", to=TensorProto.INT32)
+        mixed = emit("MultiHeadAttention", *projected, bias, mask, domain=MICROSOFT, num_heads=heads)
+        hidden = self._add_and_norm(f"{block}.attention.output", hidden, mixed)
+        wide = self._project(f"{block}.intermediate.dense", hidden)
+        active = emit("BiasGelu", wide, self.weight(f"{block}.intermediate.dense.bias"), domain=MICROSOFT)
+        return self._add_and_norm(f"{block}.output", hidden, active)
+
+    def _project(self, block: str, source: str) -> str:
+        """The product without its bias, which the next operator adds."""
+        name = f"{block}.weight"
+        return multiply(self.graph, quantise(self.graph, source), self.weights[name], name=name)
+
+    def _add_and_norm(self, block: str, residual: str, source: str) -> str:
+        product = self._project(f"{block}.dense", source)
+        rest = [
+            self.weight(f"{block}.{name}") for name in ("LayerNorm.weight", "LayerNorm.bias", "dense.bias")
+        ]
+        epsilon = self.config["layer_norm_eps"]
+        return self.graph.emit(
+            "SkipLayerNormalization", product, residual, *rest, domain=MICROSOFT, epsilon=epsilon
+        )

@@ -1,0 +1,79 @@
+"""Exporting a token classifier that Transformers loads: a BERT by `bert`, anything else by `traced`."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pii_installer.export import bert, traced
+from pii_installer.export.files import CONFIG, GRAPH, TOKENIZER, weight_files
+from pii_installer.export.pretrained import input_names, load_classifier, load_tokenizer, require_extra
+from pii_installer.sources.source import Source
+from pii_manifests import ModelError
+
+if TYPE_CHECKING:
+    from tokenizers import Tokenizer
+    from transformers import PreTrainedModel
+
+VARIANT_ID = "cpu_int8"
+
+_VOCABULARIES = (
+    TOKENIZER,
+    "vocab.txt",
+    "vocab.json",
+    "sentencepiece.bpe.model",
+    "spiece.model",
+    "spm.model",
+    "tokenizer.model",
+)
+_TOKENIZER_SETTINGS = ("merges.txt", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json")
+# Protocol Buffers cannot hold a message of 2 GiB.
+_MOST_GRAPH_BYTES = 2_000_000_000
+
+
+def check_available() -> None:
+    """Raise unless the libraries that this export needs are installed."""
+    require_extra()
+
+
+def input_files(source: Source) -> tuple[str, ...]:
+    """The files of `source` that an export reads, or none. They are all data, never code or a pickle."""
+    if CONFIG not in source.paths or not any(name in source.paths for name in _VOCABULARIES):
+        return ()
+    weights = weight_files(source)
+    tokenizer = [name for name in (*_VOCABULARIES, *_TOKENIZER_SETTINGS) if name in source.paths]
+    return (CONFIG, *weights, *tokenizer) if weights else ()
+
+
+def export_int8(source_folder: Path, out_folder: Path) -> None:
+    """Write graph, config and tokenizer for the safetensors checkpoint in `source_folder`."""
+    require_extra()
+    model, untrained = load_classifier(source_folder)
+    if untrained:
+        raise ModelError(
+            "unsupported_model",
+            f"the checkpoint lacks {min(untrained)}, so it is not a trained token classifier; "
+            "train it with `pii-train --base`",
+        )
+    write_model(model, load_tokenizer(source_folder), out_folder)
+
+
+def write_model(model: "PreTrainedModel", tokenizer: "Tokenizer", folder: Path) -> None:
+    config = model.config.to_dict()
+    is_bert = bert.fits(config)
+    if model.num_parameters() * (1 if is_bert else 4) > _MOST_GRAPH_BYTES:
+        raise ModelError(
+            "unsupported_model", "the model is too large to export here; use an ONNX export of it"
+        )
+    folder.mkdir(parents=True, exist_ok=True)
+    model.cpu().eval()
+    if is_bert:
+        weights = {name: tensor.numpy() for name, tensor in model.state_dict().items()}
+        (folder / GRAPH).write_bytes(bert.build(config, weights, input_names(model)).SerializeToString())
+    else:
+        traced.write_graph(model, folder / GRAPH)
+    # The name would be a path on the exporting machine.
+    config.pop("_name_or_path", None)
+    config["architectures"] = [type(model).__name__]
+    text = json.dumps(config, indent=2, sort_keys=True) + "\n"
+    (folder / CONFIG).write_text(text, encoding="utf-8", newline="\n")
+    tokenizer.save(str(folder / TOKENIZER), pretty=False)

@@ -1,0 +1,1 @@
+"""Reading and writing ONNX graphs. Nothing here knows about a particular model."""

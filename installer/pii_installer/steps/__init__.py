@@ -1,0 +1,1 @@
+"""The steps of an install. `pii_installer.install` calls them in order."""

@@ -1,0 +1,1 @@
+"""Where installed models are kept, with their manifests and tuned graphs."""
