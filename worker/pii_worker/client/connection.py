@@ -11,7 +11,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from queue import SimpleQueue
 from typing import IO, Any, TypeVar
@@ -52,18 +52,22 @@ _PLAIN_ERRORS: dict[int, type[PiiError]] = {
 }
 
 
-class _Reply(msgspec.Struct, frozen=True):
+class Reply(msgspec.Struct, frozen=True):
+    """The worker's answer to the request `id`."""
+
     id: int | None
     result: Any = None
     error: Error | None = None
 
 
 class Connection:
+    """Runs `command` in `environment`, or in the host's if that is None."""
+
     def __init__(self, command: Sequence[str], environment: Mapping[str, str] | None) -> None:
         self._process = _spawn(command, environment)
         self._ids = itertools.count(1)
         self._lock = threading.Lock()
-        self._waiting: dict[int, Future[_Reply]] = {}
+        self._waiting: dict[int, Future[Reply]] = {}
         self._cancelled_at: dict[int, float] = {}
         self._ending: str | None = None
         self._unsent: SimpleQueue[bytes | None] = SimpleQueue()
@@ -72,16 +76,31 @@ class Connection:
 
     @property
     def pid(self) -> int:
+        """The worker's process id."""
         return self._process.pid
 
     def is_usable(self) -> bool:
+        """Whether the worker is running and has not hung."""
         with self._lock:
             oldest = next(iter(self._cancelled_at.values()), None)
         hung = oldest is not None and time.monotonic() - oldest > HUNG_SECONDS
         return self._ending is None and not hung and self._process.poll() is None
 
     def call(self, method: str, params: Params, expected: type[T], timeout: float | None) -> T:
-        request_id, future = next(self._ids), Future[_Reply]()
+        """Send `method` with `params`, and wait up to `timeout` seconds for a result of type `expected`."""
+        with self.request(method, params) as future:
+            try:
+                reply = future.result(timeout)
+            except TimeoutError:
+                raise timed_out(timeout) from None
+        return result_of(reply, expected)
+
+    @contextlib.contextmanager
+    def request(self, method: str, params: Params) -> Iterator[Future[Reply]]:
+        """Send `method` with `params`. Leaving the block before the reply has come cancels the request."""
+        request_id, future = next(self._ids), Future[Reply]()
+        # A running future cannot be cancelled by asyncio just as the reading thread completes it.
+        future.set_running_or_notify_cancel()
         body = _request(request_id, method, params)
         with self._lock:
             if self._ending is not None:
@@ -89,21 +108,12 @@ class Connection:
             self._waiting[request_id] = future
         self._unsent.put(body)
         try:
-            reply = future.result(timeout)
-        except TimeoutError:
-            raise WorkerTimeoutError(
-                f"the worker did not answer in {timeout:g} s; send less text at a time, or raise `timeout`"
-            ) from None
+            yield future
         finally:
-            self._cancel(request_id)  # Also after Ctrl-C.
-        if reply.error is not None:
-            raise _exception(reply.error)
-        with contextlib.suppress(InputError):
-            return codec.convert(reply.result, expected, "result")
-        raise WorkerError(_NOT_A_WORKER)
+            self._cancel(request_id)
 
     def end(self, reason: str) -> None:
-        """Stop the worker, which holds nothing worth saving, and fail what still waits."""
+        """Stop the worker, which holds nothing worth saving, and fail what still waits with `reason`."""
         with self._lock:
             self._ending = self._ending or reason
             waiting, self._waiting = self._waiting, {}
@@ -140,11 +150,11 @@ class Connection:
         with contextlib.suppress(Exception), pipe:
             while data := pipe.read(_READ_BYTES):
                 for body in frames.feed(data):
-                    self._deliver(codec.convert(codec.decode(body, max_values=None), _Reply, "reply"))
+                    self._deliver(codec.convert(codec.decode(body, max_values=None), Reply, "reply"))
             reason = f"the worker {self._fate()} before it answered; the next call starts a new one"
         self.end(reason)
 
-    def _deliver(self, reply: _Reply) -> None:
+    def _deliver(self, reply: Reply) -> None:
         if reply.id is None:
             raise WorkerError(_NOT_A_WORKER)
         with self._lock:
@@ -159,6 +169,22 @@ class Connection:
         except subprocess.TimeoutExpired:
             return "closed its output"
         return f"was ended by signal {-code}" if code < 0 else f"exited with status {code}"
+
+
+def result_of(reply: Reply, expected: type[T]) -> T:
+    """The result in `reply` as the type `expected`. An error in it is raised."""
+    if reply.error is not None:
+        raise _exception(reply.error)
+    with contextlib.suppress(InputError):
+        return codec.convert(reply.result, expected, "result")
+    raise WorkerError(_NOT_A_WORKER)
+
+
+def timed_out(timeout: float | None) -> WorkerTimeoutError:
+    """The error for a call that had no answer in `timeout` seconds."""
+    return WorkerTimeoutError(
+        f"the worker did not answer in {timeout:g} s; send less text at a time, or raise `timeout`"
+    )
 
 
 def _spawn(command: Sequence[str], environment: Mapping[str, str] | None) -> "subprocess.Popen[bytes]":

@@ -17,6 +17,8 @@ _CLOSED = "the client is closed; make a new one"
 
 
 class Supervisor:
+    """Starts workers with `spawn`, and has each check `policy` before it is used."""
+
     def __init__(self, spawn: Callable[[], Connection], policy: Policy | None) -> None:
         self.kinds: tuple[str, ...] = ()
         self._spawn = spawn
@@ -26,7 +28,13 @@ class Supervisor:
         self._closed = False
         _ALL.add(self)
 
+    def ready(self) -> Connection | None:
+        """The worker, if one can be had without waiting."""
+        connection = self._connection
+        return connection if connection and not self._starting.locked() and connection.is_usable() else None
+
     def connection(self) -> Connection:
+        """A worker that is ready, started now if need be."""
         with self._starting:
             if self._closed:
                 raise WorkerError(_CLOSED)
@@ -41,6 +49,7 @@ class Supervisor:
             return self._connection
 
     def close(self) -> None:
+        """End the worker, and start no other."""
         # Without the lock, so that it cuts a start short.
         self._closed = True
         self._end(_CLOSED)
