@@ -55,7 +55,7 @@ def labels_of(family):
     return ["O", *(f"{letter}-{entity}" for entity in entities for letter in "BI")]
 
 
-def _byte_level():
+def byte_level_tokenizer():
     vocabulary = {letter: index for index, letter in enumerate(sorted(pre_tokenizers.ByteLevel.alphabet()))}
     merges = []
     for piece in _PIECES:
@@ -228,7 +228,9 @@ def build(
         "openai": ("onnx/model_quantized.onnx", "_data"),
     }.get(family, ("model_int8.onnx", "_data"))
     (folder / model_path).parent.mkdir(parents=True, exist_ok=True)
-    tokenizer = {"pplx": _byte_level, "openai": _byte_level, "guard": _unigram}.get(family, _word_piece)()
+    tokenizer = {"pplx": byte_level_tokenizer, "openai": byte_level_tokenizer, "guard": _unigram}.get(
+        family, _word_piece
+    )()
     tokenizer.save(str(folder / "tokenizer.json"))
     names = InputNames(token_type_ids=None if family in _ADAPTERS else "token_type_ids")
     inputs = [name for name in (names.input_ids, names.attention_mask, names.token_type_ids) if name]

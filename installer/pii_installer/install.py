@@ -17,13 +17,11 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from pii_installer.errors import InstallError
-from pii_installer.export import classifier
 from pii_installer.progress import Report
 from pii_installer.sources import checksums
 from pii_installer.sources.hub import DISK_FULL
 from pii_installer.sources.source import Source
 from pii_installer.steps import labels, resolve, reuse, stage, verify
-from pii_installer.steps.choose import make_plan
 from pii_installer.steps.plan import Plan
 from pii_installer.store import manifests, tuned
 from pii_installer.store.locations import RECORD, Destination, Location, Store, occupy
@@ -66,11 +64,9 @@ def install(request: Request, report: Report) -> Result:
     with _space_explained(location), occupy(location, report):
         if isinstance(location, Destination):
             location.check_free({})
-        source: Source
-        if folder is None:
-            source, plan = resolve.remote(request.source, request.variant, request.revision, location)
-        else:
-            source, plan = folder, make_plan(folder, request.variant)
+        source, plan = resolve.open_source(
+            folder or request.source, request.variant, request.revision, location
+        )
         manifest, is_new = _put_in_place(source, plan, request, location, report)
         for line in _summary(manifest, request, is_new):
             report(line)
@@ -93,7 +89,7 @@ def _put_in_place(
         checksums.require_compared(model.compared, model.needed)
     if installed := reuse.find_by_contents(model, location):
         return _reused(installed, plan, request), False
-    labels.decide(plan, source.fetch, request.changes)  # A wrong --map fails before the slow steps.
+    labels.check(source, plan, request.changes)  # A wrong --map fails before the slow steps.
 
     staged = location.staging / "model"
     model = stage.stage(source, model, location, staged, report)
@@ -120,9 +116,9 @@ def _check_before_download(source: Source, plan: Plan, request: Request) -> None
     """Fail now on whatever can be known without the weights."""
     if plan.pinned is not None:
         check_runtime(plan.pinned.min_runtime)
-    if plan.export_from:
-        classifier.check_available()
-    labels.decide(plan, source.fetch, request.changes)
+    if plan.exporter is not None:
+        plan.exporter.check_available()
+    labels.check(source, plan, request.changes)
 
 
 def _tune_and_write(

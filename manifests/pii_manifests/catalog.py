@@ -19,10 +19,14 @@ class Entry(Record, frozen=True, kw_only=True):
     license: str
     repo_id: RepoId
     revision: Revision
+    earlier_revisions: tuple[Revision, ...] = ()
+    """Revisions with the same files, under which it may have been installed."""
     adapter: AdapterName
     min_runtime: str
     """The oldest ONNX Runtime that it is safe on."""
     files: tuple[FileEntry, ...]
+    export_as: str | None = None
+    """If `files` are a checkpoint from which the variant is exported, its `model_type`."""
     variant: Variant
 
     def __post_init__(self) -> None:
@@ -38,6 +42,12 @@ def entries() -> tuple[Entry, ...]:
 def find(repo_id: str, revision: str, variant_id: str | None) -> Entry | None:
     """The entry with this `repo_id`, `revision` and `variant_id`. For no variant, it is the first."""
     for entry in entries():
-        if (entry.repo_id, entry.revision) == (repo_id, revision) and variant_id in (None, entry.variant.id):
-            return entry
+        has_revision = revision in (entry.revision, *entry.earlier_revisions)
+        if entry.repo_id == repo_id and has_revision and variant_id in (None, entry.variant.id):
+            return msgspec.structs.replace(entry, revision=revision)
     return None
+
+
+def default(name: str) -> Entry:
+    """The recommended variant of the model called `name`, which must be in the catalog."""
+    return next(entry for entry in entries() if entry.name == name and entry.variant.recommended)

@@ -33,6 +33,8 @@ class Family:
     max_window: int | None = None
     has_calibration: bool = False
     """Whether its models have a file of transition biases."""
+    reports_every_label: bool = False
+    """Whether all its labels mean private values, so that an unknown one becomes a kind of its own."""
     takes_token_types: bool = True
     takes_guard_settings: bool = False
     """Whether AstrLink Guard's contracts, and graphs of a fixed length, are allowed."""
@@ -68,6 +70,7 @@ PRIVACY_FILTER = Family(
     model_types=("openai_privacy_filter", "privacy_filter"),
     tag_scheme="bioes",
     has_calibration=True,
+    reports_every_label=True,
 )
 TOKEN_CLASSIFIER = Family(
     adapter="hf_token_classification",

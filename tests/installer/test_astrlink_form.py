@@ -20,8 +20,8 @@ PINS = {
     ("pii-tracer", "cpu_fp32"): ("model_12c02f9214093db4a4066d77e32c07dc", 2403057465, 4096),
     ("privacy-filter", "cpu_q4"): ("model_de5ac42e03b4af887b31a7645d3ce111", 945151948, 4096),
     ("privacy-filter", "cpu_int8"): ("model_8c0099a3d8f748ce6ef539882b658056", 1646075888, 4096),
-    ("astrlink-guard", "cpu_int8"): ("model_62e1cd24e97e9c8c3c3c1a16ad77778d", 38971636, 512),
-    ("astrlink-guard", "cpu_fp32"): ("model_94655282eead9ac71da2f875cef51051", 149179699, 512),
+    ("astrlink-guard", "cpu_int8"): ("model_ffa8816afbbc3c8fd172256b35000666", 38971636, 512),
+    ("astrlink-guard", "cpu_fp32"): ("model_caf5fb0b98cf5215450fc560c8976c5b", 149179699, 512),
 }
 TRACER = catalog.entries()[0]
 
@@ -34,12 +34,15 @@ def test_the_catalog_gives_astrlinks_ids_sizes_and_windows():
             e.variant.window,
         )
         for e in catalog.entries()
+        if not e.export_as
     } == PINS
 
 
 def test_the_catalog_pins_every_file_and_has_one_default_for_each_name():
     for entry in catalog.entries():
-        assert set(role_paths(entry.variant)) <= {file.path for file in entry.files}
+        checkpoint = ["config.json", "tokenizer.json", "model.safetensors"]
+        needed = checkpoint if entry.export_as else role_paths(entry.variant)
+        assert set(needed) <= {file.path for file in entry.files}
     defaults = [entry.name for entry in catalog.entries() if entry.variant.recommended]
     assert defaults == ["pii-tracer", "privacy-filter", "astrlink-guard"]
 
@@ -117,3 +120,11 @@ def test_a_local_revision_covers_every_variant_and_escapes_as_astrlink_does(tmp_
     gpu = expected("gpu_f16", "GPU F16", "f16", 256 << 20, "a_fp16.onnx")
     document = f'{{"version":1,"adapter":"hf_token_classification","variants":[{cpu},{gpu}]}}'
     assert local_origin(found.family, assets).revision == hashlib.sha256(document.encode()).hexdigest()[:40]
+
+
+def test_guard_at_its_earlier_pin_is_still_the_catalogs_model():
+    entry = catalog.find("QuantumNous/astrlink-guard", "33dfcc586f8a50529e98ce5fe2ba46836dbeab8f", "cpu_int8")
+    assert (entry.name, entry.files) == ("astrlink-guard", catalog.default("astrlink-guard").files)
+    assert (
+        installation_id(entry.repo_id, entry.revision, "cpu_int8") == "model_62e1cd24e97e9c8c3c3c1a16ad77778d"
+    )

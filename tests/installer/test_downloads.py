@@ -115,7 +115,7 @@ def pin(hub, tmp_path, monkeypatch):
     """Give a catalog entry a stand-in's hashes, and put that stand-in on the Hub."""
 
     def publish(name, family, inner="", **changes):
-        entry = next(entry for entry in catalog.entries() if entry.name == name)
+        entry = next(entry for entry in catalog.entries() if entry.name == name and not entry.export_as)
         root = tmp_path / "repo"
         standins.build(root / inner, family, form=None)
         files = tuple(file_entry(root, path) for path in role_paths(entry.variant))

@@ -179,7 +179,8 @@ def test_verify_takes_a_shipped_folder(cli, install, model):
 def test_the_catalog_is_shown_without_the_network(cli, hub):
     assert "privacy-filter" in cli("--catalog").out
     rows = json.loads(cli("--catalog", "--json").out)
-    assert {row["min_runtime"] for row in rows if row["name"] == "privacy-filter"} == {"1.27.1"}
+    runtimes = {row["variant"]: row["min_runtime"] for row in rows if row["name"] == "privacy-filter"}
+    assert runtimes == {"cpu_int8_banded": "1.23.2", "cpu_int8": "1.27.1", "cpu_q4": "1.27.1"}
     assert hub.requests == []
 
 

@@ -13,8 +13,8 @@ import standins
 from pii_installer import tuning
 from pii_installer.install import Request, install
 from pii_installer.onnx import quantiser
+from pii_installer.probes import PROBES, SAMPLE
 from pii_installer.tuning import int8, levels, measure, norms, rewrite
-from pii_installer.tuning.probes import PROBES, SAMPLE
 from pii_manifests import documents
 from pii_manifests.cpu import cpu_features
 from pii_manifests.files import verify_files

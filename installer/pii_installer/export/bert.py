@@ -13,10 +13,10 @@ import numpy as np
 import onnx
 from onnx import TensorProto, numpy_helper
 
-from pii_installer.onnx.builder import MICROSOFT, Array, GraphBuilder, integers
+from pii_installer.onnx.builder import MICROSOFT, OWN_PRODUCER, Array, GraphBuilder, integers
 from pii_installer.onnx.quantiser import SCALE_SUFFIX, multiply, quantise, round_weights
 
-_PRODUCER = "pii-worker bert graph 1"
+_PRODUCER = f"{OWN_PRODUCER} bert graph 1"
 # These number positions from just after the padding token's id.
 _ROBERTA_TYPES = ("roberta", "xlm-roberta", "camembert")
 

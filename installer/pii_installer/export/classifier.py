@@ -1,11 +1,12 @@
 """Exporting a token classifier that Transformers loads: a BERT by `bert`, anything else by `traced`."""
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from pii_installer.export import bert, traced
-from pii_installer.export.files import CONFIG, GRAPH, TOKENIZER, weight_files
+from pii_installer.export import bert, files, traced
+from pii_installer.export.files import CONFIG, TOKENIZER, weight_files
 from pii_installer.export.pretrained import input_names, load_classifier, load_tokenizer, require_extra
 from pii_installer.sources.source import Source
 from pii_manifests import ModelError
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     from transformers import PreTrainedModel
 
 VARIANT_ID = "cpu_int8"
+GRAPH = files.GRAPH
+WINDOW_AND_OVERLAP: tuple[int, int] | None = None
 
 _VOCABULARIES = (
     TOKENIZER,
@@ -28,6 +31,16 @@ _VOCABULARIES = (
 _TOKENIZER_SETTINGS = ("merges.txt", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json")
 # Protocol Buffers cannot hold a message of 2 GiB.
 _MOST_GRAPH_BYTES = 2_000_000_000
+
+
+def fits(config: Mapping[str, Any]) -> bool:
+    """Any `config` is worth a try: Transformers decides whether it can load the model."""
+    return True
+
+
+def standard_config(config: dict[str, Any]) -> dict[str, Any]:
+    """`config`, which is in Transformers' form already."""
+    return config
 
 
 def check_available() -> None:

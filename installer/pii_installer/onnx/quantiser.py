@@ -127,9 +127,8 @@ def multiply(
 
 def choose_remedy(samples: Floats, weights: Floats, saturating: bool) -> tuple[Remedy, float]:
     """The cheapest remedy that does about as well as the best on `samples`, and its relative error."""
-    # Each token has its own scale, so each counts the same.
-    samples = samples / np.maximum(np.linalg.norm(samples, axis=1, keepdims=True), TINY)
-    smoothing = np.sqrt(_channel_sizes(weights) / _channel_sizes(samples))
+    samples = _unit_rows(samples)
+    smoothing = smoothing_for(samples, weights)
     remedies = [Remedy(), Remedy(smoothing)]
     for block in [size for size in _BLOCKS if samples.shape[1] % size == 0][:1]:
         remedies += [Remedy(None, block), Remedy(smoothing, block)]
@@ -137,6 +136,18 @@ def choose_remedy(samples: Floats, weights: Floats, saturating: bool) -> tuple[R
     exact = samples @ some.T
     errors = [_error(remedy, samples, some, exact, saturating) for remedy in remedies]
     return next(pair for pair in zip(remedies, errors, strict=True) if pair[1] <= min(errors) * _WORTHWHILE)
+
+
+def smoothing_for(samples: Floats, weights: Floats) -> Floats:
+    """The factors that make each channel as large in the rows of `samples` as in those of `weights`."""
+    factors: Floats = np.sqrt(_channel_sizes(weights) / _channel_sizes(_unit_rows(samples)))
+    return factors
+
+
+def _unit_rows(samples: Floats) -> Floats:
+    """Each token has its own scale, so each counts the same."""
+    result: Floats = samples / np.maximum(np.linalg.norm(samples, axis=1, keepdims=True), TINY)
+    return result
 
 
 def _channel_sizes(rows: Floats) -> Floats:

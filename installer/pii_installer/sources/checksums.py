@@ -52,6 +52,7 @@ def recognise(files: Iterable[FileEntry]) -> catalog.Entry | None:
     digests = {file.sha256 for file in files}
     for entry in catalog.entries():
         weights = {entry.variant.model_path, *(entry.variant.external_data_paths or ())}
+        weights |= {file.path for file in entry.files if file.path.endswith(".safetensors")}
         if any(file.sha256 in digests for file in entry.files if file.path in weights):
             return entry
     return None

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from pii_installer.errors import DownloadError
 from pii_installer.sources.source import Claim, Origin
 from pii_manifests import ModelError, PiiError, catalog
+from pii_manifests.files import verify_files
 from pii_manifests.manifest import installation_id
 from pii_manifests.values import is_inner_path
 
@@ -75,6 +76,20 @@ def open_pinned(entry: catalog.Entry, downloads: Path) -> Repository:
     """A catalog model. The pins say all there is to know, so nothing is asked until a file is needed."""
     listing = {file.path: Claim("catalog", file.sha256, file.size) for file in entry.files}
     return Repository(Origin(entry.repo_id, entry.revision), listing, downloads)
+
+
+def cached_files(entry: catalog.Entry, paths: Collection[str] | None = None) -> Path:
+    """The folder in the Hugging Face cache that holds the files of `entry`, downloaded and verified.
+
+    With `paths`, only those files are fetched.
+    """
+    wanted = [file for file in entry.files if paths is None or file.path in paths]
+    for file in wanted:
+        with _explained(f"{file.path} from {entry.repo_id}"):
+            cached = Path(_api().hf_hub_download(entry.repo_id, file.path, revision=entry.revision))
+        folder = cached.parents[file.path.count("/")]
+    verify_files(folder, wanted, allow_links=True)
+    return folder
 
 
 def _download(origin: Origin, path: str, folder: Path, attempts: int = 3) -> Path:

@@ -6,8 +6,9 @@ import msgspec
 from msgspec import UNSET
 
 from pii_installer.errors import InstallError
-from pii_installer.export import classifier
-from pii_installer.sources.source import Source
+from pii_installer.export.exporters import exporter_for
+from pii_installer.export.files import CONFIG
+from pii_installer.sources.source import Source, read_object
 from pii_installer.steps.plan import Plan
 from pii_installer.steps.variants import exported_variant, nothing_to_install, published_variants
 from pii_manifests import ModelError, documents, families
@@ -97,20 +98,29 @@ def _of_installed(source: Source, manifest: InstalledManifest, variant_id: str |
 
 
 def _from_files(source: Source, variant_id: str | None) -> Plan:
+    """A graph that the model's makers published comes before an export, unless that is asked for."""
     published = published_variants(source)
-    exportable = classifier.input_files(source)
-    if not published and not exportable:
+    published_ids = {variant.id for variant in published}
+    has_own = variant_id in published_ids or (variant_id is None and any(map(runs_on_cpu, published)))
+    export = None if has_own else _export_plan(source)
+    if not published and export is None:
         raise nothing_to_install(source)
     offered = list(published)
-    if exportable and classifier.VARIANT_ID not in {variant.id for variant in published}:
-        # A graph that the makers published comes first: it needs no torch.
-        if variant_id == classifier.VARIANT_ID or not any(map(runs_on_cpu, published)):
-            variant = choose_variant(source.name, [exported_variant(source)], variant_id)
-            return Plan(
-                family=families.TOKEN_CLASSIFIER, variant=variant, needs_graph=True, export_from=exportable
-            )
-        if variant_id is not None and variant_id not in {variant.id for variant in published}:
-            offered.append(exported_variant(source))
+    if export is not None and export.variant.id not in published_ids:
+        offered.append(export.variant)
     chosen = choose_variant(source.name, offered, variant_id)
+    if export is not None and chosen is export.variant:
+        return export
     others = tuple(variant for variant in published if variant is not chosen)
     return Plan(family=published[chosen], variant=chosen, siblings=others, needs_graph=True)
+
+
+def _export_plan(source: Source) -> Plan | None:
+    if CONFIG not in source.paths:
+        return None
+    exporter = exporter_for(read_object(source, CONFIG))
+    inputs = exporter.input_files(source)
+    if not inputs:
+        return None
+    variant, family = exported_variant(source, exporter)
+    return Plan(family=family, variant=variant, needs_graph=True, exporter=exporter, export_from=inputs)

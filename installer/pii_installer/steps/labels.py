@@ -1,16 +1,19 @@
 """Deciding which kind each of a model's labels is reported as."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import msgspec
 
 from pii_installer.errors import InstallError
+from pii_installer.sources.source import Source
 from pii_installer.steps.plan import Plan
-from pii_manifests import KINDS, documents
+from pii_manifests import KINDS, documents, families, is_kind_name
+from pii_manifests.families import Family
 from pii_manifests.labels import IGNORED_BY_DEFAULT, suggest_kind
 from pii_manifests.manifest import RuntimeManifest
-from pii_manifests.values import Score
+from pii_manifests.values import RuntimeFields, Score
 from pii_worker.model.adapters import load_adapter
 
 LabelMapping = dict[str, str | None]
@@ -24,25 +27,41 @@ class Settings(msgspec.Struct, frozen=True):
     kinds: tuple[str, ...] = ()
 
 
-def decide(
-    plan: Plan, fetch: Callable[[str], Path], changes: Sequence[Change]
+def check(source: Source, plan: Plan, changes: Sequence[Change]) -> None:
+    """Raise if the config in `source` does not suit `plan`, or if `changes` name labels that it lacks."""
+    _decide(plan.family, plan.variant, source.fetch, plan, changes)
+
+
+def with_labels(manifest: RuntimeManifest, plan: Plan, changes: Sequence[Change]) -> RuntimeManifest:
+    """`manifest` with its default scores and its label mapping: that of `plan`, with `changes` applied."""
+    family, folder = families.named(manifest.adapter), Path(manifest.model_dir)
+    mapping, min_score = _decide(family, manifest, folder.joinpath, plan, changes)
+    document = msgspec.to_builtins(manifest) | {"label_mapping": mapping, "min_score": min_score}
+    return documents.convert(document, RuntimeManifest, "the model's label mapping")
+
+
+def _decide(
+    family: Family, fields: RuntimeFields, fetch: Callable[[str], Path], plan: Plan, changes: Sequence[Change]
 ) -> tuple[LabelMapping, dict[str, float]]:
-    """The mapping and the default scores. Raises if the model's config does not suit its adapter."""
-    variant = plan.variant
-    config = documents.read_json(fetch(variant.config_path), documents.MAX_CONFIG_BYTES)
-    calibration = documents.read_json(fetch(variant.calibration_path)) if variant.calibration_path else None
-    labels = load_adapter(plan.family.adapter, variant.tag_scheme, config, calibration).tags.entities
+    config = documents.read_json(fetch(fields.config_path), documents.MAX_CONFIG_BYTES)
+    if plan.exporter is not None:
+        config = plan.exporter.standard_config(config)
+    calibration = documents.read_json(fetch(fields.calibration_path)) if fields.calibration_path else None
+    labels = load_adapter(family.adapter, fields.tag_scheme, config, calibration).tags.entities
     settings = documents.convert(config.get("pii_worker") or {}, Settings, "`pii_worker` in config.json")
-    mapping = {label: label if label in settings.kinds else suggest_kind(label) for label in sorted(labels)}
+    mapping = {label: _default_kind(label, settings, family) for label in sorted(labels)}
     if plan.installed is not None:
         mapping = {label: plan.installed.label_mapping.get(label, kind) for label, kind in mapping.items()}
     return _changed(mapping, changes), settings.min_score
 
 
-def with_labels(manifest: RuntimeManifest, plan: Plan, changes: Sequence[Change]) -> RuntimeManifest:
-    labels, min_score = decide(plan, Path(manifest.model_dir).joinpath, changes)
-    document = msgspec.to_builtins(manifest) | {"label_mapping": labels, "min_score": min_score}
-    return documents.convert(document, RuntimeManifest, "the model's label mapping")
+def _default_kind(label: str, settings: Settings, family: Family) -> str | None:
+    if label in settings.kinds:
+        return label
+    own_kind = re.sub(r"[-_.]+", "_", label.lower())
+    return suggest_kind(label) or (
+        own_kind if family.reports_every_label and is_kind_name(own_kind) else None
+    )
 
 
 def _changed(mapping: LabelMapping, changes: Sequence[Change]) -> LabelMapping:

@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 from msgspec import UNSET, UnsetType
 
+from pii_installer.export.exporters import Exporter
 from pii_installer.onnx import interface
 from pii_installer.sources.source import Source, read_object
 from pii_manifests import catalog
@@ -25,8 +26,10 @@ class Plan:
     """The source's other variants."""
     needs_graph: bool = False
     """Whether the variant's tensor names are still to be read from its graph."""
+    exporter: Exporter | None = None
+    """What makes the variant's graph, if the source has none for it."""
     export_from: tuple[str, ...] = ()
-    """The files to export the variant from, if the source has no graph for it."""
+    """The files that the exporter reads."""
     installed: InstalledManifest | None = None
     """The source's own manifest, if it is an installed model."""
     pinned: catalog.Entry | None = None

@@ -17,7 +17,7 @@ from pii_manifests.manifest import RuntimeManifest, installation_id
 def find_by_name(origin: Origin, plan: Plan, location: Location) -> RuntimeManifest | None:
     """The intact installation of `plan` from the repository `origin` in `location`. Nothing is downloaded."""
     record = _intact(location, origin, plan.variant.id)
-    if record is None or plan.pinned is None:
+    if record is None or plan.pinned is None or plan.exporter is not None:
         return record
     return record if set(plan.pinned.files) <= set(record.files) else None
 

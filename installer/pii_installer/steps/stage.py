@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from pii_installer.export import classifier
+from pii_installer.export.exporters import Exporter
 from pii_installer.progress import Report
 from pii_installer.sources.source import Source
 from pii_installer.steps.plan import complete_from_graph
@@ -30,8 +30,8 @@ def stage(
     for file in model.files:
         if file.path.partition("/")[0].lower() in (RECORD, MANIFEST_NAME, TUNED, STAGING):
             raise ModelError("invalid_model", f"the model's file {file.path} has a reserved name; rename it")
-    if model.plan.export_from:
-        model = _export(source, model, location.staging / "export", folder, report)
+    if model.plan.exporter is not None:
+        model = _export(source, model, model.plan.exporter, location.staging / "export", folder, report)
     else:
         _transfer(source, model.files, folder)
     _settle(folder, location)
@@ -73,14 +73,14 @@ def _link(download: Path, target: Path) -> bool:
 
 
 def _export(
-    source: Source, model: VerifiedModel, scratch: Path, folder: Path, report: Report
+    source: Source, model: VerifiedModel, exporter: Exporter, scratch: Path, folder: Path, report: Report
 ) -> VerifiedModel:
-    classifier.check_available()
+    exporter.check_available()
     report("Exporting to INT8 ONNX; this can take a few minutes")
     # The exporter sees only verified data files, never the source itself.
     _transfer(source, [file for file in model.files if file.path in model.needed], scratch / "in")
     (scratch / "out").mkdir()
-    classifier.export_int8(scratch / "in", scratch / "out")
+    exporter.export_int8(scratch / "in", scratch / "out")
     plan, data = complete_from_graph(model.plan, scratch / "out" / model.plan.variant.model_path, source)
     made = sorted({*role_paths(plan.variant), *data})
     licences = [file for file in model.files if file.path not in model.needed]

@@ -8,8 +8,10 @@ from collections import Counter
 from pathlib import PurePosixPath
 from typing import Any
 
-from pii_installer.export import classifier
-from pii_installer.export.files import CALIBRATION, CONFIG, GRAPH, TOKENIZER
+from msgspec.structs import replace
+
+from pii_installer.export.exporters import Exporter
+from pii_installer.export.files import CALIBRATION, CONFIG, TOKENIZER
 from pii_installer.sources.folder import is_graph
 from pii_installer.sources.source import Source, read_object
 from pii_installer.steps.plan import data_paths, overlap, whole_number
@@ -51,15 +53,20 @@ def published_variants(source: Source) -> dict[Variant, Family]:
     return found
 
 
-def exported_variant(source: Source) -> Variant:
-    config, root = read_object(source, CONFIG), PurePosixPath()
+def exported_variant(source: Source, exporter: Exporter) -> tuple[Variant, Family]:
+    """The variant that `exporter` would make of the checkpoint in `source`, and its family."""
+    config, root = exporter.standard_config(read_object(source, CONFIG)), PurePosixPath()
     family = _family(source, root, config)
-    if family is not families.TOKEN_CLASSIFIER:
+    if family is families.PII_TRACER:
         raise ModelError(
             "unsupported_model",
             f"this architecture cannot be exported here; run `pii-install {family.catalog_name}`",
         )
-    return _variant(source, classifier.VARIANT_ID, "int8", GRAPH, root, family, config)
+    variant = _variant(source, exporter.VARIANT_ID, "int8", exporter.GRAPH, root, family, config)
+    if exporter.WINDOW_AND_OVERLAP is not None:
+        window, stride = exporter.WINDOW_AND_OVERLAP
+        variant = replace(variant, window=window, stride=stride)
+    return variant, family
 
 
 def nothing_to_install(source: Source) -> ModelError:
@@ -89,7 +96,8 @@ def _family(source: Source, home: PurePosixPath, config: dict[str, Any]) -> Fami
     architectures = [str(name) for name in listed] if isinstance(listed, list) else []
     model_type = str(config.get("model_type"))
     family = families.of_model_type(model_type)
-    if family is not None and (not family.has_calibration or str(home / CALIBRATION) in source.paths):
+    # A fine-tune with tags of another scheme is decoded like any other classifier.
+    if family is not None and ("O" not in _tags(config) or family.tag_scheme in (None, _tag_scheme(config))):
         return family
     if any("gliner" in name.lower() for name in (model_type, *architectures)):
         raise ModelError("unsupported_model", "GLiNER models are not supported; use a token classifier")

@@ -34,7 +34,7 @@ class VerifiedModel:
 
 def verify_model(source: Source, plan: Plan) -> VerifiedModel:
     needed = list(plan.export_from or role_paths(plan.variant))
-    files = _hash_files(source, _listed(plan) or sorted({*needed, *_companions(source, plan)}))
+    files = _hash_files(source, _files_to_fetch(source, plan, needed))
     # The graph is parsed only once it is known to be intact, so damage is reported as damage.
     entry = plan.pinned or checksums.recognise(files.values())
     compared = _compare_all(source, plan, files.values(), entry)
@@ -87,9 +87,11 @@ def _known_origin(source: Source, plan: Plan) -> Origin | None:
     return source.origin
 
 
-def _listed(plan: Plan) -> list[str]:
+def _files_to_fetch(source: Source, plan: Plan, needed: list[str]) -> list[str]:
     listing = plan.pinned or plan.installed
-    return [file.path for file in listing.files] if listing else []
+    if listing is None:
+        return sorted({*needed, *_companions(source, plan)})
+    return list(dict.fromkeys([*(file.path for file in listing.files), *needed]))
 
 
 def _companions(source: Source, plan: Plan) -> Iterable[str]:

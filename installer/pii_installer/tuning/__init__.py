@@ -44,7 +44,7 @@ def tune(manifest: RuntimeManifest, out_dir: Path, report: Callable[[str], None]
         return original_kept("it is too small to gain", bench.can_batch(path))
     model = rewrite.load(path)
     if model is None:
-        return original_kept("no rewrite applies to it", bench.can_batch(path))
+        return original_kept("it has nothing left to fuse or to quantise", bench.can_batch(path))
 
     report("Tuning: comparing rewrites with the original graph; a large model takes a few minutes")
     original = bench.measure(path)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pii_installer.onnx.builder import Array
-from pii_installer.tuning.probes import PROBES, SAMPLE
+from pii_installer.probes import PROBES, SAMPLE
 from pii_manifests import PiiError
 from pii_manifests.cpu import allowed_cores
 from pii_manifests.labels import suggest_kind

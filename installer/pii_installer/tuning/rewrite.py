@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import onnx
 
-from pii_installer.onnx.builder import Array, GraphBuilder
+from pii_installer.onnx.builder import OWN_PRODUCER, Array, GraphBuilder
 from pii_installer.onnx.quantiser import Remedy, choose_remedy, products_saturate
 from pii_installer.tuning.attention import fuse_attention
 from pii_installer.tuning.int8 import rewrite_group
@@ -48,6 +48,8 @@ class Changes(NamedTuple):
 def load(path: Path) -> onnx.ModelProto | None:
     """The graph without its external weights, or None if it holds nothing that a rewrite could apply to."""
     model = onnx.load(path, load_external_data=False)
+    if model.producer_name.startswith(OWN_PRODUCER):
+        return None
     graph = GraphBuilder(model, path.parent)
     return (
         model if _is_editable(model, graph) and (graph.nodes("Softmax") or find_projections(graph)) else None

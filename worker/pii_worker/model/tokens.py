@@ -49,6 +49,7 @@ class Tokenizer:
             raise ModelError(
                 "invalid_model", f"{path} is not a usable tokenizer; get the file again"
             ) from None
+        self.size: int = self._inner.get_vocab_size()
         added = self._inner.get_added_tokens_decoder()
         self._specials = {number: token.content for number, token in added.items() if token.special}
 

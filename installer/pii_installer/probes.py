@@ -1,4 +1,4 @@
-"""The texts that tuning runs a model on. Every person and value in them is made up."""
+"""The texts that an export or tuning runs a model on. Every person and value in them is made up."""
 
 # The rewrites are fitted to this one, so the gate does not use it.
 SAMPLE = (

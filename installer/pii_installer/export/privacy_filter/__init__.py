@@ -1,0 +1,80 @@
+"""Exporting OpenAI's Privacy Filter, or a fine-tune of it, straight from its tensors and without torch."""
+
+import json
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pii_installer.export.files import CALIBRATION, CONFIG, TOKENIZER
+from pii_installer.export.privacy_filter.checkpoint import Checkpoint, weight_files
+from pii_installer.export.privacy_filter.config import standard_config
+from pii_installer.export.privacy_filter.graph import write_graph
+from pii_installer.probes import PROBES, SAMPLE
+from pii_installer.sources.source import Source, read_object
+from pii_manifests import ModelError, documents, families
+from pii_worker.model.tokens import Tokenizer
+from pii_worker.watch import Watch
+
+__all__ = [
+    "GRAPH",
+    "VARIANT_ID",
+    "WINDOW_AND_OVERLAP",
+    "Checkpoint",
+    "check_available",
+    "export_int8",
+    "fits",
+    "input_files",
+    "standard_config",
+]
+
+VARIANT_ID = "cpu_int8_banded"
+GRAPH = "model_int8_banded.onnx"
+# The difference is a whole number of attention blocks, so neighbouring windows round alike.
+WINDOW_AND_OVERLAP: tuple[int, int] | None = (4096, 512)
+
+_SAMPLE_TOKENS = 1024
+_ENCODING = "o200k_base"
+
+
+def fits(config: Mapping[str, Any]) -> bool:
+    """Whether `config` is that of a Privacy Filter, in either layout."""
+    return families.of_model_type(config.get("model_type")) is families.PRIVACY_FILTER
+
+
+def check_available() -> None:
+    """This export needs no optional library."""
+
+
+def input_files(source: Source) -> tuple[str, ...]:
+    """The files that an export of `source` reads, or none if it has no weights.
+
+    It may lack the tokenizer and the calibration file, for which the published ones then stand in.
+    """
+    weights = weight_files(source)
+    if TOKENIZER not in source.paths and read_object(source, CONFIG).get("encoding", _ENCODING) != _ENCODING:
+        raise ModelError(
+            "model_missing", f"{source.name} does not use {_ENCODING}; put its own {TOKENIZER} beside it"
+        )
+    return (CONFIG, TOKENIZER, CALIBRATION, *weights) if weights else ()
+
+
+def export_int8(source_folder: Path, out_folder: Path) -> None:
+    """Write the graph for the checkpoint in `source_folder` to `out_folder`, with the files that it needs."""
+    checkpoint = Checkpoint(source_folder)
+    tokenizer = Tokenizer(source_folder / TOKENIZER)
+    if tokenizer.size > checkpoint.architecture.vocab_size:
+        raise ModelError(
+            "invalid_model",
+            f"{TOKENIZER} has more tokens than the model knows; put the model's own tokenizer beside it",
+        )
+    (sample,) = tokenizer.encode(["\n".join([SAMPLE, *PROBES])], Watch())
+    del tokenizer  # It is large.
+    write_graph(
+        checkpoint, sample.ids[:_SAMPLE_TOKENS].tolist(), out_folder / GRAPH, out_folder / f"{GRAPH}.data"
+    )
+    for name in (CONFIG, TOKENIZER, CALIBRATION):
+        if (source_folder / name).exists():
+            shutil.copyfile(source_folder / name, out_folder / name)
+    if checkpoint.config != documents.read_json(source_folder / CONFIG, documents.MAX_CONFIG_BYTES):
+        (out_folder / CONFIG).write_bytes(json.dumps(checkpoint.config, indent=2).encode() + b"\n")
