@@ -43,7 +43,7 @@ def unrounded(folder, ids):
     hidden = checkpoint.floats("model.embed_tokens.weight", tiny.VOCABULARY, tiny.WIDTH)[ids]
     for layer in range(tiny.LAYERS):
         attention, experts = Attention.read(checkpoint, layer), Experts.read(checkpoint, layer)
-        hidden += attention.output(attention.mix(rms_norm(hidden, attention.norm, sizes)))
+        hidden += attention.run(rms_norm(hidden, attention.norm, sizes))
         hidden += experts.run(rms_norm(hidden, experts.norm, sizes))
     head = read_linear(checkpoint, "score", len(sizes.id2label), tiny.WIDTH)
     return head(rms_norm(hidden, checkpoint.floats("model.norm.weight", tiny.WIDTH), sizes))
@@ -52,7 +52,7 @@ def unrounded(folder, ids):
 def assert_only_rounded(logits, exact):
     """A rounding error now and then sends a token to another expert, so a few may be further off."""
     errors = np.linalg.norm(logits - exact, axis=1) / np.linalg.norm(exact, axis=1)
-    assert np.quantile(errors, 0.9, method="lower") < 0.04
+    assert np.quantile(errors, 0.9, method="lower") < 0.025
 
 
 @pytest.mark.extras

@@ -8,6 +8,8 @@ The sink is one more key in each block. Key and value are all zeros, and the sin
 
 Rotary positions count from the start of a block's keys, since only distances matter. A token's arithmetic is
 then the same wherever its block stands, so two windows that start a whole number of blocks apart round alike.
+
+The projections stay in FP32. In INT8 they double the error in the logits, and save under a tenth of the time.
 """
 
 import math
@@ -17,11 +19,9 @@ from typing import Self
 import numpy as np
 from onnx import TensorProto
 
-from pii_installer.export.privacy_filter.balance import Balance
 from pii_installer.export.privacy_filter.config import Architecture
 from pii_installer.export.privacy_filter.layers import Attention, Linear, rotary_tables
 from pii_installer.onnx.builder import MICROSOFT, Array, GraphBuilder, integers, scalar
-from pii_installer.onnx.quantiser import Quantised, multiply, quantise
 
 BLOCK = 64
 # A shorter text is one block, rounded up to this. Padding within such a step changes none of its arithmetic.
@@ -85,32 +85,17 @@ class Blocks:
         return cls(tokens, padding, size, reach, key_count, key_places, mask, sink_column)
 
 
-def add_attention(
-    graph: GraphBuilder, blocks: Blocks, layer: Attention, normed: str, samples: tuple[Array, Array]
-) -> str:
-    """Add the attention `layer` to `graph`, reading the tensor `normed` in these `blocks`.
-
-    `samples` are rows like those of `normed`, and what `layer.mix` makes of them.
-    """
-    emit, sizes = graph.emit, layer.sizes
-    # Each projection's error counts alike, however large its weights are.
-    weights = [one.weight / np.linalg.norm(one.weight) for one in (layer.query, layer.key, layer.value)]
-    before = Balance.fit(samples[0], np.concatenate(weights))
-    pads = emit("Concat", integers(0, 0, 0, 0), blocks.padding, integers(0), axis=0)
-    source = quantise(graph, before.in_graph(graph, emit("Pad", normed, pads)))
-    heads = [
-        _key_head(graph, blocks, layer, head, source, before) for head in range(sizes.num_key_value_heads)
-    ]
-    shape = emit("Concat", emit("Shape", source.peaks, end=2), integers(-1), axis=0)
+def add_attention(graph: GraphBuilder, blocks: Blocks, layer: Attention, normed: str) -> str:
+    """Add the attention `layer` to `graph`, reading the tensor `normed` in these `blocks`."""
+    emit = graph.emit
+    padded = emit("Pad", normed, emit("Concat", integers(0, 0, 0, 0), blocks.padding, integers(0), axis=0))
+    heads = [_key_head(graph, blocks, layer, head, padded) for head in range(layer.sizes.num_key_value_heads)]
+    shape = emit("Concat", emit("Shape", padded, end=2), integers(-1), axis=0)
     mixed = emit("Reshape", emit("Concat", *heads, axis=2), shape)
-    after = Balance.fit(samples[1], layer.output.weight)
-    result = _project(graph, quantise(graph, after.in_graph(graph, mixed)), after.undone(layer.output))
-    return emit("Slice", result, integers(0), blocks.tokens, integers(1))
+    return _project(graph, emit("Slice", mixed, integers(0), blocks.tokens, integers(1)), layer.output)
 
 
-def _key_head(
-    graph: GraphBuilder, blocks: Blocks, layer: Attention, head: int, source: Quantised, balance: Balance
-) -> str:
+def _key_head(graph: GraphBuilder, blocks: Blocks, layer: Attention, head: int, padded: str) -> str:
     """`[batch * blocks, queries, channels]` for the query heads that share the key head `head`."""
     emit, sizes = graph.emit, layer.sizes
     depth, sharing = sizes.head_dim, sizes.num_attention_heads // sizes.num_key_value_heads
@@ -121,7 +106,7 @@ def _key_head(
         return emit("Reshape", name, emit("Concat", *parts, axis=0))
 
     def projected(linear: Linear, width: int) -> str:
-        return _project(graph, source, balance.undone(linear.part(slice(head * width, (head + 1) * width))))
+        return _project(graph, padded, linear.part(slice(head * width, (head + 1) * width)))
 
     def around_each_block(linear: Linear) -> str:
         with_zero_row = emit("Pad", projected(linear, depth), integers(0, 0, 0, 0, 1, 0))
@@ -140,5 +125,5 @@ def _key_head(
     return shaped(emit("MatMul", shares, around_each_block(layer.value)), 0, blocks.size, -1)
 
 
-def _project(graph: GraphBuilder, source: Quantised, linear: Linear) -> str:
-    return graph.emit("Add", multiply(graph, source, linear.weight), linear.bias)
+def _project(graph: GraphBuilder, source: str, linear: Linear) -> str:
+    return graph.emit("Add", graph.emit("MatMul", source, linear.weight.T), linear.bias)

@@ -59,11 +59,9 @@ class _Stream:
         return self._graph.emit("SimplifiedLayerNormalization", self._hidden, scale, axis=-1, epsilon=epsilon)
 
     def attend(self, layer: Attention) -> None:
-        rows = rms_norm(self._sample, layer.norm, self._sizes)
-        mixed = layer.mix(rows)
-        change = add_attention(self._graph, self._blocks, layer, self.normed(layer.norm), (rows, mixed))
+        change = add_attention(self._graph, self._blocks, layer, self.normed(layer.norm))
         self._hidden = self._graph.emit("Add", self._hidden, change)
-        self._sample += layer.output(mixed)
+        self._sample += layer.run(rms_norm(self._sample, layer.norm, self._sizes))
 
     def consult(self, layer: Experts) -> None:
         rows = rms_norm(self._sample, layer.norm, self._sizes)

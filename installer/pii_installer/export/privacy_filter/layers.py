@@ -96,8 +96,8 @@ class Attention:
             output=linear("o", width, queries),
         )
 
-    def mix(self, normed: Array) -> Array:
-        """What `output` reads, for the `normed` rows of one text."""
+    def run(self, normed: Array) -> Array:
+        """What attention adds to the tokens of one text, whose `normed` rows are given."""
         sizes, tokens = self.sizes, len(normed)
         cosines, sines = rotary_tables(sizes, tokens)
 
@@ -117,7 +117,7 @@ class Attention:
         scores[..., distances > sizes.sliding_window] = -np.inf
         sinks = np.broadcast_to(self.sinks.reshape(*scores.shape[:2], 1, 1), (*scores.shape[:3], 1))
         mixed: Array = _softmax(np.concatenate([scores, sinks], axis=-1))[..., :-1] @ heads(self.value)
-        return mixed.transpose(2, 0, 1, 3).reshape(tokens, -1)
+        return self.output(mixed.transpose(2, 0, 1, 3).reshape(tokens, -1))
 
 
 @dataclass(frozen=True)
