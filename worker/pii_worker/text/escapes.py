@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-Edit = tuple[int, int, str]
-"""A range of the text, and the one character or none that it reads as."""
+Rewrite = tuple[int, int, str]
+"""A range of the text, and what it reads as. A decoder yields them in order, without overlap."""
 
 _SHORT = {"n": "\n", "r": "\r", "t": "\t", "b": "\b", "f": "\f", '"': '"', "/": "/", "\\": "\\"}
 _ESCAPE = re.compile(
@@ -21,7 +21,8 @@ _BEFORE_A_NAME = re.compile(r'\\(?![nrt](?![a-z])|u[0-9a-fA-F]{4}|["\\])')
 _PLAIN_ESCAPES = re.compile(r'(?:[^\\]++|\\[nrt"/\\]|\\u[0-9a-fA-F]{4})*+')
 
 
-def json_escapes(text: str, start: int = 0, end: int | None = None) -> Iterator[Edit]:
+def json_escapes(text: str, start: int = 0, end: int | None = None) -> Iterator[Rewrite]:
+    """Every JSON escape in `text[start:end]`. A surrogate pair is one escape."""
     for match in _ESCAPE.finditer(text, start, len(text) if end is None else end):
         high, low, single, short = match.groups()
         if short:
@@ -33,7 +34,7 @@ def json_escapes(text: str, start: int = 0, end: int | None = None) -> Iterator[
         yield *match.span(), character
 
 
-def plain_escapes(text: str) -> Iterator[Edit]:
+def plain_escapes(text: str) -> Iterator[Rewrite]:
     """The escapes of text taken from a JSON string. `C:\\Users\\nancy` and `CORP\\tom` have none."""
     start = text.find("\\")
     while start >= 0:

@@ -1,13 +1,57 @@
-"""The text as detectors should read it, with the way back to the original."""
+"""The text as detectors should read it, with the way back to the original.
+
+A view is made in passes. In each, one decoder lists the ranges that read as something else, and the pass
+records where they were and where they are now. A range is mapped by a binary search in each pass.
+
+1. What is certain is undone first: JSON escapes, twice over, and colour codes.
+2. Encodings and tags are undone in up to `DEPTH` rounds, since they nest. Anything deeper stays encoded.
+3. Invisible characters are dropped, accents composed, and full-width characters folded.
+4. A line break inside a number or a key is closed.
+
+Steps 2 and 4 are guesses, and even a right one can lose a value's edge: `password=a%20b` ends at the space
+once it is decoded. So the view keeps the text as it was before each of them, for the rules to read as well.
+
+Each pass is linear and their number is fixed. A decoder whose sign is not in the text does not run.
+"""
 
 import re
 import unicodedata
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from pii_worker.text.escapes import Edit, json_escapes, plain_escapes
+from pii_worker.text import encoded, markup, wrapping
+from pii_worker.text.escapes import Rewrite, json_escapes, plain_escapes
 from pii_worker.text.spans import Text
+
+DEPTH = 3
+"""How many layers of one encoding are undone."""
+
+Range = tuple[int, int]
+
+
+class _Decoder(NamedTuple):
+    sign: str
+    """Every text that it would change holds this."""
+    find: Callable[[str], Iterable[Rewrite]]
+    is_markup: bool = False
+    """Masks leave what it finds in place."""
+
+
+_ESCAPES = (_Decoder("\\", plain_escapes),)
+_COLOURS = (_Decoder("[", markup.colour_codes, is_markup=True),)
+# From the outermost to the innermost, as in a mail that holds a page that holds a link.
+_ENCODINGS = (
+    _Decoder("=?", encoded.encoded_words),
+    _Decoder("=", encoded.soft_breaks),
+    _Decoder("=", encoded.quoted_printable),
+    _Decoder("<", markup.tags, is_markup=True),
+    _Decoder("&", encoded.entities),
+    _Decoder("=", encoded.form_spaces),
+    _Decoder("%", encoded.percent_escapes),
+)
+_LINE_BREAKS = (_Decoder("\n", wrapping.breaks_in_numbers), _Decoder("\n", wrapping.breaks_in_keys))
+_SIGN = re.compile(r"[\\\[=<&%\n]")
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _INVISIBLE = re.compile(
@@ -24,73 +68,138 @@ _FOLDS = {
 _FOLDED = re.compile(f"[{''.join(map(chr, _FOLDS))}]+")
 
 
-class _Changes(NamedTuple):
-    """One pass of edits: the ranges that they had before it, and have after it."""
+class _Pass(NamedTuple):
+    """The ranges that one decoder rewrote: as they were before it, and as they are after it."""
 
     old_starts: list[int]
     old_ends: list[int]
     new_starts: list[int]
     new_ends: list[int]
+    is_markup: bool
+
+    def back(self, start: int, end: int) -> Range:
+        index = bisect_right(self.new_ends, start)
+        if index < len(self.new_starts) and self.new_starts[index] <= start:
+            start = self.old_starts[index]
+        elif index:
+            start += self.old_ends[index - 1] - self.new_ends[index - 1]
+        index = bisect_left(self.new_starts, end) - 1
+        if index >= 0:
+            end = self.old_ends[index] + max(0, end - self.new_ends[index])
+        return start, end
+
+    def forward(self, start: int, end: int) -> Range:
+        index = bisect_right(self.old_starts, start) - 1
+        if index >= 0:
+            beyond = start - self.old_ends[index]
+            start = self.new_starts[index] if beyond < 0 else self.new_ends[index] + beyond
+        index = bisect_left(self.old_starts, end) - 1
+        if index >= 0:
+            end = self.new_ends[index] + max(0, end - self.old_ends[index])
+        return start, end
+
+    def back_in_pieces(self, start: int, end: int) -> Iterator[Range]:
+        start, end = self.back(start, end)
+        if self.is_markup:
+            for index in range(bisect_right(self.old_ends, start), bisect_left(self.old_starts, end)):
+                if start < self.old_starts[index]:
+                    yield start, self.old_starts[index]
+                start = self.old_ends[index]
+        if start < end:
+            yield start, end
 
 
 class View(NamedTuple):
+    """A decoded `text`. `earlier` holds views of the same original that were decoded less far."""
+
     text: str
-    passes: tuple[_Changes, ...] = ()
+    passes: tuple[_Pass, ...] = ()
+    earlier: Sequence["View"] = ()
 
-    def to_original(self, start: int, end: int) -> tuple[int, int]:
-        """Escapes at the edges are taken in whole; dropped characters there are left out."""
-        for _, old_ends, new_starts, new_ends in reversed(self.passes):
-            before = bisect_right(new_ends, start) - 1
-            if before >= 0:
-                start += old_ends[before] - new_ends[before]
-            before = bisect_left(new_starts, end) - 1
-            if before >= 0:
-                end += old_ends[before] - new_ends[before]
+    def to_original(self, start: int, end: int) -> Range:
+        """Where `text[start:end]` stood. Escapes at its edges are taken whole, and dropped text is left out."""
+        for one in reversed(self.passes):
+            start, end = one.back(start, end)
         return start, end
 
-    def from_original(self, start: int, end: int) -> tuple[int, int]:
-        """A range that cuts an escape grows over it. One that holds only dropped characters becomes empty."""
-        for old_starts, old_ends, new_starts, new_ends in self.passes:
-            edit = bisect_right(old_starts, start) - 1
-            if edit >= 0:
-                start = (
-                    new_starts[edit] if start < old_ends[edit] else start - old_ends[edit] + new_ends[edit]
-                )
-            edit = bisect_left(old_starts, end) - 1
-            if edit >= 0:
-                end = new_ends[edit] + max(0, end - old_ends[edit])
+    def from_original(self, start: int, end: int) -> Range:
+        """Where the original's `[start:end]` is in `text`. It grows over a cut escape, and may be empty."""
+        for one in self.passes:
+            start, end = one.forward(start, end)
         return start, end
+
+    def to_pieces(self, start: int, end: int) -> list[Range]:
+        """What to mask for `text[start:end]`: `to_original`, less markup and the white space beside it."""
+        pieces = [(start, end)]
+        for one in reversed(self.passes):
+            pieces = [piece for outer in pieces for piece in one.back_in_pieces(*outer)]
+        if pieces == [self.to_original(start, end)]:
+            return pieces
+        return [trimmed for piece in pieces if (trimmed := self._trimmed(*piece))]
+
+    def _trimmed(self, start: int, end: int) -> Range | None:
+        first, last = self.from_original(start, end)
+        shown = self.text[first:last]
+        if shown.isspace():
+            return None
+        if shown == shown.strip():
+            return start, end
+        first, last = self.to_original(last - len(shown.lstrip()), first + len(shown.rstrip()))
+        return (max(start, first), min(end, last)) if first < end and start < last else None
 
 
 def make_view(text: Text) -> View:
+    """The view of `text`, decoded as far as it goes."""
     view = View(text.text)
+    if not _SIGN.search(view.text):
+        return _normalised(view)
     if text.format == "json":
-        view = _edited(view, json_escapes(view.text))
+        view = _rewritten(view, json_escapes(view.text))
     # A tool's output inside a message inside a log is escaped more than once.
-    for _ in range(2):
-        decoded = _edited(view, plain_escapes(view.text))
+    unescaped = _decoded(view, _ESCAPES)
+    view = _decoded(view if unescaped is view else _decoded(unescaped, _ESCAPES), _COLOURS)
+    earlier = []
+    for _ in range(DEPTH):
+        decoded = _decoded(view, _ENCODINGS)
         if decoded is view:
             break
+        earlier.append(_normalised(view))
         view = decoded
-    if view.text.isascii():
-        return view
-    view = _edited(view, ((*match.span(), "") for match in _INVISIBLE.finditer(view.text)))
-    view = _edited(view, _compositions(view.text))
-    folded = _FOLDED.sub(lambda match: match[0].translate(_FOLDS), view.text)
-    return View(without_surrogates(folded), view.passes)
+    view = _normalised(view)
+    joined = _decoded(view, _LINE_BREAKS)
+    if joined is not view:
+        earlier.append(view)
+    return View(joined.text, joined.passes, earlier) if earlier else joined
 
 
 def bare_view(text: Text) -> View:
-    """Only the changes that a model cannot do without, so that it reads what its makers' runtime gives it."""
-    view = _edited(View(text.text), json_escapes(text.text) if text.format == "json" else ())
+    """`text` with only the changes that a model cannot do without: what its makers' runtime would give it."""
+    view = _rewritten(View(text.text), json_escapes(text.text) if text.format == "json" else ())
     return View(without_surrogates(view.text), view.passes)
 
 
 def without_surrogates(text: str) -> str:
+    """`text` with U+FFFD for each lone surrogate, which UTF-8 cannot hold."""
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
-def _compositions(text: str) -> Iterator[Edit]:
+def _decoded(view: View, decoders: Iterable[_Decoder]) -> View:
+    for sign, find, is_markup in decoders:
+        if sign in view.text:
+            view = _rewritten(view, find(view.text), is_markup)
+    return view
+
+
+def _normalised(view: View) -> View:
+    if view.text.isascii():
+        return view
+    view = _rewritten(view, ((*match.span(), "") for match in _INVISIBLE.finditer(view.text)))
+    view = _rewritten(view, _compositions(view.text))
+    folded = _FOLDED.sub(lambda match: match[0].translate(_FOLDS), view.text)
+    return View(without_surrogates(folded), view.passes)
+
+
+def _compositions(text: str) -> Iterator[Rewrite]:
     """A letter and its accents as one character, as they are in nearly all text but macOS file names."""
     for marks in _MARKED.finditer(text, 1):
         start, end = marks.start() - 1, marks.end()
@@ -98,15 +207,17 @@ def _compositions(text: str) -> Iterator[Edit]:
             yield start, end, letter
 
 
-def _edited(view: View, edits: Iterable[Edit]) -> View:
-    changes = _Changes([], [], [], [])
+def _rewritten(view: View, rewrites: Iterable[Rewrite], is_markup: bool = False) -> View:
+    """`view` itself if there are no `rewrites`."""
+    changes = _Pass([], [], [], [], is_markup)
     parts: list[str] = []
     old = new = 0
-    for start, end, replacement in edits:
+    for start, end, replacement in rewrites:
         parts += (view.text[old:start], replacement)
         new += start - old
         changes.old_starts.append(start)
-        changes.old_ends.append(old := end)
+        changes.old_ends.append(end)
         changes.new_starts.append(new)
-        changes.new_ends.append(new := new + len(replacement))
+        old, new = end, new + len(replacement)
+        changes.new_ends.append(new)
     return View("".join(parts) + view.text[old:], (*view.passes, changes)) if parts else view
