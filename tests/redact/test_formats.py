@@ -8,7 +8,8 @@ import zipfile
 
 import pytest
 
-from pii_worker.files.layout import lay_out
+from pii_worker.files.stream import choose_format
+from pii_worker.rules.fields import context_for
 
 MAIL = "maria.keller@fastmail.com"
 LETTER = f"Dear Maria Keller,\r\n\r\n\r\n  write to {MAIL}\t\rbye\n\nno last line end"
@@ -144,10 +145,9 @@ def test_documents_written_back_to_back(redact_file):
     assert redact_file("a.json", '{"card":4111111111111111}' * 3) == '{"card":"<PAYMENT_CARD>"}' * 3
 
 
-def test_a_value_used_as_a_key_is_not_passed_on_in_silence(redact):
+def test_a_value_used_as_a_key_is_masked(redact):
     code, out, err = redact(f'{{"{MAIL}": 1}}\n{{"jonas@gmx.de": "{MAIL}"}}')
-    assert (code, out.decode()) == (0, f'{{"{MAIL}": 1}}\n{{"jonas@gmx.de": "<EMAIL>"}}\n')
-    assert err.count("keys are never masked") == 1 and "keller" not in err
+    assert (code, out.decode(), err) == (0, '{"<EMAIL>": 1}\n{"<EMAIL>": "<EMAIL>"}\n', "")
 
 
 def test_json_nested_too_deep_is_an_error(redact, folder):
@@ -161,7 +161,7 @@ def test_json_nested_too_deep_is_an_error(redact, folder):
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 def test_tables_keep_their_shape(redact_file, name, separator, line_end):
     rows = [
-        ("name", "password", "address"),
+        ("name", "password", "directions"),
         ('"Jo ""Ace"" Lee"', "Xk29!fjq0Lm", '"7 Oak Lane\r\nBath"'),
         ("Maria Keller", "", '"at 12 Elm Road, Leeds ""rear"""'),
     ]
@@ -175,8 +175,8 @@ def test_tables_keep_their_shape(redact_file, name, separator, line_end):
 
 
 def contexts(text, suffix=".csv"):
-    pieces = lay_out(iter([text]), suffix, lambda _: None).pieces
-    return {piece.text.strip(): piece.context for piece in pieces if piece.syntax != "markup" and piece.text}
+    segments = choose_format([text], suffix)[0].read(text).segments
+    return {text[one.start : one.end].strip(): context_for(one.keys) for one in segments}
 
 
 @pytest.mark.parametrize(
@@ -201,9 +201,12 @@ def test_the_header_is_found_and_serves_as_context(text):
     assert contexts(text)["value"] == "pin"
 
 
-def test_a_table_with_no_header_has_its_first_row_redacted(redact_file):
+def test_a_table_with_no_header_has_its_first_row_redacted(redact, folder):
     table = f"1,Maria Keller,{MAIL}\n2,王小明,\n"
-    assert redact_file("a.csv", table) == labelled(table)
+    (folder / "a.csv").write_bytes(table.encode())
+    code, out, err = redact("-f", "a.csv")
+    assert (code, out.decode()) == (0, labelled(table))
+    assert "no header row" in err
     assert contexts(table)["王小明"] is None
 
 

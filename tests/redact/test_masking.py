@@ -8,10 +8,27 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pii_worker import InputError, Span, Text, Vault
-from pii_worker.redact import check_options, redact_texts, restore
+from pii_worker.detect.pipeline import Detection
+from pii_worker.detect.views import Viewed
+from pii_worker.formats import read_text
+from pii_worker.redact import check_options, restore
+from pii_worker.redact.masker import Masker
 from pii_worker.redact.placeholders import STYLES
+from pii_worker.redact.request import redact_detected
 
 MAIL = "maria.keller@fastmail.com"
+
+
+def redact_texts(texts, found, *, style="numbered", vault=None, key=None, kinds=(), detect=None):
+    """Mask `texts` as if a detector had `found` these spans."""
+
+    def detections(documents, spans):
+        return [Detection(Viewed(document), its) for document, its in zip(documents, spans, strict=True)]
+
+    masker = Masker(style, key, kinds=kinds)
+    masker.adopt(Vault(vault))
+    again = detect and (lambda documents: detections(documents, detect(documents)))
+    return redact_detected(detections(map(read_text, texts), found), masker, again)
 
 
 def first(text, value, kind="private_person"):
@@ -263,9 +280,9 @@ def test_json_values_are_stored_decoded_and_numbers_become_strings(rules_only):
 def test_recurrences_in_json_keep_it_valid():
     document = r'{"Zoë": ["Zo\u00eb", 90210, -90210, 0.90210, 90210.0, "a", "b", true]}'
     vault = {"<PRIVATE_PERSON_1>": "Zoë", "<ACCOUNT_1>": "90210", "<URL_1>": 'a", "b', "<URL_2>": "true"}
-    result = masked(document, format="json", vault=vault)
+    result, name = masked(document, format="json", vault=vault), "<PRIVATE_PERSON_1>"
     assert json.loads(result.text) == {
-        "Zoë": ["<PRIVATE_PERSON_1>", "<ACCOUNT_1>", "<ACCOUNT_2>", 0.9021, "<ACCOUNT_3>", "a", "b", True]
+        name: [name, "<ACCOUNT_1>", "<ACCOUNT_2>", 0.9021, "<ACCOUNT_3>", "<URL_3>", "<URL_4>", True]
     }
 
 

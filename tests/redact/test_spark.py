@@ -67,9 +67,9 @@ def test_two_executors_give_the_result_of_one_process(spark):
 
     @pandas_udf("string")
     def process(notes: pd.Series) -> pd.Series:
-        from pii_worker.spark import _detectors
+        from pii_worker.spark import _engines
 
-        return pd.Series([f"{os.getpid()} {[id(each) for each in _detectors.values()]}"] * len(notes))
+        return pd.Series([f"{os.getpid()} {[id(each) for each in _engines.values()]}"] * len(notes))
 
     rows = spark.sparkContext.parallelize(list(enumerate(NOTES)), 6)
     frame = spark.createDataFrame(rows, "id int, `user.note` string")

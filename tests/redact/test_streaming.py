@@ -10,13 +10,13 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from pii_worker import Span, Vault
-from pii_worker.detect.merge import Candidate, Rank, inside_values
-from pii_worker.files import json_reader, stream, table_reader
-from pii_worker.files.layout import lay_out
-from pii_worker.formats.json_leaves import check_document
+from pii_worker.detect.merge import Candidate, Rank
+from pii_worker.detect.pipeline import Detection
+from pii_worker.detect.views import Viewed
+from pii_worker.files import stream
+from pii_worker.formats import FORMATS, structures
 from pii_worker.redact.edits import apply_edits
 from pii_worker.redact.masker import Masker
-from pii_worker.text.view import make_view
 
 WINDOW = 96
 VALUE = re.compile(
@@ -29,8 +29,8 @@ reusing_fixtures = settings(max_examples=50, suppress_health_check=[HealthCheck.
 
 @pytest.fixture(autouse=True)
 def small_window(monkeypatch):
-    for module in (json_reader, stream, table_reader):
-        monkeypatch.setattr(module, "WINDOW", WINDOW)
+    monkeypatch.setattr(stream, "WINDOW", WINDOW)
+    monkeypatch.setattr(structures, "RESUME_REACH", 32)
     monkeypatch.setattr(stream, "_AHEAD", 48)
     monkeypatch.setattr(stream, "_BEHIND", 24)
 
@@ -41,31 +41,31 @@ class Run:
     def __init__(self, text, suffix, step=17, style="numbered", memory=None):
         self.suffix, self.step, self.read = suffix, step, []
         masker = Masker(style, memory=memory)
-        segments = list(stream.mask_pieces(self._layout(text).pieces, self._detect, masker))
-        assert "".join(segment.text for segment in segments) == text
-        self.text = "".join(apply_edits(segment.text, segment.edits) for segment in segments)
+        format, chunks = self._chunks(text)
+        stretches = list(stream.mask_stream(chunks, format, self._detect, masker, lambda _: None))
+        assert "".join(stretch.text for stretch in stretches) == text
+        self.text = "".join(apply_edits(stretch.text, stretch.edits) for stretch in stretches)
         self.vault = Vault(masker.entries)
 
     def restored(self):
-        return "".join(stream.restore_pieces(self._layout(self.text), lambda: self.vault, set()))
+        format, chunks = self._chunks(self.text)
+        return "".join(stream.restore_stream(chunks, format, lambda: self.vault, set()))
 
-    def _layout(self, text):
+    def _chunks(self, text):
         chunks = (text[at : at + self.step] for at in range(0, len(text), self.step))
-        return lay_out(chunks, self.suffix, lambda _: None)
+        return stream.choose_format(chunks, self.suffix)
 
-    def _detect(self, texts):
-        self.read += texts
-        return [self._find(text) for text in texts]
+    def _detect(self, documents):
+        self.read += documents
+        return [self._find(Viewed(document)) for document in documents]
 
-    def _find(self, text):
-        view = make_view(text)
-        spans = [
-            Span(*view.to_original(*found.span()), found.lastgroup) for found in VALUE.finditer(view.text)
+    def _find(self, viewed):
+        found = [
+            Candidate(Span(*part.to_document(*match.span()), match.lastgroup), Rank.RULE)
+            for part in viewed.parts
+            for match in VALUE.finditer(part.view.text)
         ]
-        if text.format != "json":
-            return spans
-        check_document(text.text)
-        return [one.span for one in inside_values(text.text, [Candidate(span, Rank.RULE) for span in spans])]
+        return Detection(viewed, [span for span, _ in viewed.placed(found)])
 
 
 def labelled(text):
@@ -160,7 +160,8 @@ def test_nothing_is_read_whole_however_long(suffix, text):
 def test_every_part_of_a_long_document_has_its_keys():
     run = Run(json.dumps({"user": {"phones": [5550101] * 200}}), ".json")
     assert len(run.read) > 5
-    assert all("phones" in json.loads(read.text)["user"] for read in run.read)
+    values = [one for read in run.read for one in read.segments if one.role == "value" and one.layers]
+    assert {one.keys for one in values} == {("user", "phones")}
 
 
 @pytest.mark.parametrize("before", range(0, WINDOW, 7))
@@ -186,9 +187,9 @@ def test_without_a_vault_recent_values_are_remembered_and_old_ones_are_not():
     masker = Masker("label", memory=40)
 
     def mask(text, found):
-        pieces = lay_out(iter([text]), "", lambda _: None).pieces
-        segment, *_ = stream.mask_pieces(pieces, lambda _: [[Span(0, len(text), "account")] * found], masker)
-        return apply_edits(segment.text, segment.edits)
+        document = FORMATS["text"].read(text)
+        [edits] = masker.mask([Detection(Viewed(document), [Span(0, len(text), "account")] * found)])
+        return apply_edits(text, edits)
 
     for number in range(10):
         mask(f"member-{number}", found=True)

@@ -84,9 +84,10 @@ def test_context_is_read_but_never_reported(detector):
     assert found(detector, Text("", "Alice")) == []
 
 
-def test_json_keys_are_context_and_spans_stay_inside_values(detector):
+def test_json_spans_stay_inside_keys_and_values(detector):
     document = json.dumps({"Alice": "x\nbo@example.com", "who": ["王芳", "Zed"], "card": 4111111111111111})
     assert [value for value, _ in found(detector, Text(document, format="json"))] == [
+        "Alice",
         "bo@example.com",
         "\\u738b\\u82b3",
         "Zed",

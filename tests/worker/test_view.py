@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pii_worker import Text
-from pii_worker.text.view import bare_view, make_view
+from pii_worker.formats.syntax import JSON_STRING, decoded
+from pii_worker.text.view import make_view
 
 
 @pytest.mark.parametrize(
@@ -44,29 +44,25 @@ from pii_worker.text.view import bare_view, make_view
     ],
 )
 def test_what_detectors_read(text, read):
-    assert make_view(Text(text)).text == read
-
-
-def test_the_bare_view_changes_only_surrogates():
-    assert bare_view(Text("１\u200b\\n\udc00")).text == "１\u200b\\n\ufffd"
+    assert make_view(text).text == read
 
 
 def test_edges_take_escapes_whole_and_leave_invisibles_out():
     text = "x\u200b\\u738b\u200b\\u82b3\u200by"
-    start, end = make_view(Text(text)).to_original(1, 3)
+    start, end = make_view(text).to_original(1, 3)
     assert text[start:end] == "\\u738b\u200b\\u82b3"
 
 
 @given(st.text(st.sampled_from('a"\n\x08é王😀/')))
 def test_a_json_string_reads_as_its_value(value):
-    assert make_view(Text(json.dumps(value), format="json")).text == f'"{value}"'
+    assert decoded(json.dumps(value), (JSON_STRING,)).text == f'"{value}"'
 
 
 @given(
     st.lists(st.sampled_from([*'an \\"\u200b１\u0301\ud800', "\\n", "\\u00e9", "\\u200b", "C:"])), st.data()
 )
 def test_ranges_survive_the_way_there_and_back(parts, data):
-    view = make_view(Text("".join(parts) + "a"))
+    view = make_view("".join(parts) + "a")
     start = data.draw(st.integers(0, len(view.text) - 1))
     end = data.draw(st.integers(start + 1, len(view.text)))
     assert view.from_original(*view.to_original(start, end)) == (start, end)

@@ -29,7 +29,7 @@ class Detector(Interface):
     @property
     def kinds(self) -> tuple[str, ...]:
         """The kinds that can be reported under this detector's policy."""
-        return self._engine.selection.kinds
+        return self._engine.policy.kinds
 
     def _detect(self, texts: list[Text], policy: PolicyLike | None) -> list[list[Span]]:
         return [list(detection.spans) for detection in self._engine.detect(texts, policy, Watch())]

@@ -1,42 +1,55 @@
-"""A model, a policy and a cache, shared by every request. `Detector` and the worker are its two faces."""
+"""A model, a policy and a cache: the one object behind the worker, `Detector`, `pii-redact` and Spark."""
 
 import os
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 from pii_manifests.documents import load_runtime
 from pii_manifests.manifest import RuntimeManifest
+from pii_worker import formats, rules
 from pii_worker.cache import Cache
 from pii_worker.detect import pipeline
 from pii_worker.detect.pipeline import Detection
+from pii_worker.detect.reading import Reader
 from pii_worker.errors import InputError, LimitError
-from pii_worker.formats.json_leaves import check_document
+from pii_worker.formats.document import Document
 from pii_worker.limits import DEFAULT_CACHE_MB, DEFAULT_MAX_TEXT_MB, MAX_TEXTS, MIB, check_settings
 from pii_worker.model.loading import BUILTIN, load_model
 from pii_worker.model.reader import Model
-from pii_worker.policy.compiled import Selection
+from pii_worker.model.tags import BIAS_NAMES
+from pii_worker.policy.compiled import CompiledPolicy, Detectors
 from pii_worker.policy.patterns import Budget
 from pii_worker.policy.settings import PolicyLike, as_policy, overlay, parse_policy, to_json
-from pii_worker.redact import Redaction, Style, Vault, check_options, redact_texts
+from pii_worker.redact import Redaction, Style, Vault, check_options
+from pii_worker.redact.masker import Masker
+from pii_worker.redact.request import redact_detected
+from pii_worker.rules.fields import KINDS_OF_FIELDS
 from pii_worker.text.offsets import length
 from pii_worker.text.spans import Text
 from pii_worker.watch import Watch
 
 ManifestLike = RuntimeManifest | str | os.PathLike[str]
 
-_SPAN_BYTES = 160
 _LARGE_POLICY_BYTES = MIB
 
 
 class Redactions(NamedTuple):
+    """One result and one detection for each text of a request, and the vault that they share."""
+
     results: list[Redaction]
     detections: list[Detection]
     vault: Vault
 
 
 class Engine:
+    """Thread-safe. The arguments are `Detector`'s.
+
+    Attributes:
+        policy: The engine's own policy, which a request's is laid over.
+    """
+
     def __init__(
         self,
         manifest: ManifestLike | None = None,
@@ -55,17 +68,17 @@ class Engine:
         self._manifest = manifest
         self._threads = threads
         self._provider = provider
-        self._policy = as_policy(policy)
+        self._settings = as_policy(policy)
         self._model: Model | None = None
         self._lock = threading.Lock()
-        self._selections = lru_cache(maxsize=16)(self._select)
-        self._large_selection = lru_cache(maxsize=1)(self._select)
+        self._policies = lru_cache(maxsize=16)(self._compile)
+        self._large_policy = lru_cache(maxsize=1)(self._compile)
         if manifest is not None:
             self.model()
-        self.selection = self._select(to_json(self._policy), budgeted=False)
+        self.policy = self._compile(to_json(self._settings), budgeted=False)
 
     def model(self) -> Model:
-        """Loaded at first need, so that a policy of rules alone costs no model."""
+        """The model. It is loaded at first need, so that a policy of rules alone costs none."""
         with self._lock:
             if self._model is None:
                 manifest = BUILTIN if self._manifest is None else self._manifest
@@ -89,7 +102,8 @@ class Engine:
         return size
 
     def detect(self, texts: Sequence[Text], policy: PolicyLike | None, watch: Watch) -> list[Detection]:
-        return self._read(texts, self.selection_for(policy), watch)
+        """Find the values in a request's `texts`, under its `policy` laid over the engine's."""
+        return self._detect(texts, self.policy_for(policy), watch)
 
     def redact(
         self,
@@ -100,59 +114,69 @@ class Engine:
         key: str | None,
         watch: Watch,
     ) -> Redactions:
+        """Mask a request's `texts`. The arguments are those of `Detector.redact_many`."""
         check_options(style, key)
-        held = vault if isinstance(vault, Vault) else Vault(vault if vault is not None else {})
-        selection = self.selection_for(policy)
-        detections = self._read(texts, selection, watch)
-        watch.stop_reporting()
-        results = redact_texts(
-            texts,
-            [detection.spans for detection in detections],
-            style=style,
-            vault=held,
-            key=key,
-            kinds=selection.kinds,
-            detect=lambda masked: [again.spans for again in self._detect(masked, selection, watch)],
+        held = Vault(vault)
+        compiled = self.policy_for(policy)
+        detections = self._detect(texts, compiled, watch)
+        watch.complete()
+        masker = self.masker(style, key, compiled)
+        masker.adopt(held)
+        results = redact_detected(
+            detections, masker, lambda masked: self.read(masked, compiled, watch.quiet())
         )
         return Redactions(results, detections, results[-1].vault if results else held)
 
-    def _read(self, texts: Sequence[Text], selection: Selection, watch: Watch) -> list[Detection]:
+    def read(
+        self, documents: Sequence[Document], policy: CompiledPolicy | None = None, watch: Watch | None = None
+    ) -> list[Detection]:
+        """Find the values in `documents`, whose size the caller has checked.
+
+        `policy` defaults to the engine's.
+        """
+        return pipeline.detect(
+            documents, Reader(policy or self.policy, self._model, self.cache), watch or Watch()
+        )
+
+    def masker(
+        self,
+        style: Style,
+        key: str | bytes | None,
+        policy: CompiledPolicy | None = None,
+        *,
+        other_kinds: Collection[str] = (),
+        memory: int | None = None,
+    ) -> Masker:
+        """A masker that obeys `policy`, and also knows the placeholders of `other_kinds`. See `Masker`."""
+        compiled = policy or self.policy
+        allows = (lambda value: compiled.allows(value, Budget(len(value)))) if compiled.has_allowed else None
+        return Masker(style, key, kinds=[*compiled.kinds, *other_kinds], allows=allows, memory=memory)
+
+    def policy_for(self, policy: PolicyLike | None) -> CompiledPolicy:
+        """A request's `policy`, laid over the engine's and compiled."""
+        if policy is None:
+            return self.policy
+        document = to_json(overlay(self._settings, as_policy(policy)))
+        return (self._large_policy if len(document) > _LARGE_POLICY_BYTES else self._policies)(document)
+
+    def _detect(self, texts: Sequence[Text], policy: CompiledPolicy, watch: Watch) -> list[Detection]:
         self.check(texts)
-        detections = self._detect(texts, selection, watch)
+        # With rules off, the model reads a plain text as its makers' runtime would give it.
+        find_tables = policy.uses_rules or policy.has_fields
+        documents = []
+        for text in dict.fromkeys(texts):
+            watch.check()
+            documents.append(formats.read_text(text, find_tables=find_tables))
+        by_text = dict(zip(dict.fromkeys(texts), self.read(documents, policy, watch), strict=True))
+        detections = [by_text[text] for text in texts]
         with self._lock:
             self.tokens_read += sum(detection.tokens for detection in detections)
         return detections
 
-    def _detect(self, texts: Sequence[Text], selection: Selection, watch: Watch) -> list[Detection]:
-        policy_key = self.cache.key(selection.fingerprint)
-        keys = [self.cache.key(policy_key, *_key_parts(text)) for text in texts]
-        known = {key: found for key in dict.fromkeys(keys) if (found := self.cache.get(key, Detection))}
-        fresh = {key: text for key, text in zip(keys, texts, strict=True) if key not in known}
-        for text in fresh.values():
-            if text.format == "json":
-                check_document(text.text)
-        if fresh:
-            detections = pipeline.detect(list(fresh.values()), selection, self._model, watch)
-            for key, detection in zip(fresh, detections, strict=True):
-                known[key] = detection
-                self.cache.put(key, detection, _SPAN_BYTES * len(detection.spans))
-        return [known[key] for key in keys]
-
-    def selection_for(self, policy: PolicyLike | None) -> Selection:
-        if policy is None:
-            return self.selection
-        document = to_json(overlay(self._policy, as_policy(policy)))
-        return (self._large_selection if len(document) > _LARGE_POLICY_BYTES else self._selections)(document)
-
-    def _select(self, document: bytes, *, budgeted: bool = True) -> Selection:
+    def _compile(self, document: bytes, *, budgeted: bool = True) -> CompiledPolicy:
         """It takes the policy as JSON, which unlike lists can be a cache's key."""
         policy = parse_policy(document, "the policy")
         model = self._model if policy.model is False else self.model()
         kinds, scores = ((), {}) if model is None else (model.kinds, model.manifest.min_score)
-        return Selection(policy, kinds, scores, Budget() if budgeted else None)
-
-
-def _key_parts(text: Text) -> list[bytes]:
-    return [
-        part.encode("utf-8", "surrogatepass") for part in (text.text, text.context or "", text.format or "")
-    ]
+        detectors = Detectors(rules.KINDS_FOUND, KINDS_OF_FIELDS, kinds, scores, BIAS_NAMES)
+        return CompiledPolicy(policy, detectors, Budget() if budgeted else None)

@@ -6,13 +6,14 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 from pii_manifests import PiiError
-from pii_worker import Detector, Policy
+from pii_worker.engine import Engine
 from pii_worker.errors import InputError
 from pii_worker.limits import DEFAULT_MAX_TEXT_MB, MAX_TEXTS, MIB
-from pii_worker.policy.settings import PolicyLike, as_policy, to_json
+from pii_worker.policy.settings import Policy, PolicyLike, as_policy, to_json
 from pii_worker.redact.placeholders import Style, check_options
-from pii_worker.redact.request import redact_texts
+from pii_worker.redact.request import redact_detected
 from pii_worker.text.spans import Text
+from pii_worker.watch import Watch
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -22,7 +23,7 @@ __all__ = ["redact_column"]
 # A character is at most four bytes, so a batch of this many stays well within a request's limit.
 _BATCH_CHARACTERS = DEFAULT_MAX_TEXT_MB * MIB // 8
 
-_detectors: dict[tuple[str | None, bytes, int], Detector] = {}
+_engines: dict[tuple[str | None, bytes, int], Engine] = {}
 _loading = threading.Lock()
 
 
@@ -36,12 +37,24 @@ def redact_column(
     manifest: str | os.PathLike[str] | None = None,
     policy: PolicyLike | None = None,
     context: str | None = None,
-    format: Literal["text", "json"] | None = None,
+    format: Literal["text", "json", "html"] | None = None,
     threads: int = 1,
 ) -> "DataFrame":
     """`frame` with `column` redacted, in place or into the new column `output`. Nulls stay null.
 
     Each row gives what `Detector.redact` gives for it alone, however the rows are partitioned.
+
+    Args:
+        frame: The DataFrame.
+        column: The name of one of its string columns.
+        output: A name for the result, if `column` is to be kept.
+        style: "label", "redacted", "mask" or "hash".
+        key: The secret for the style "hash".
+        manifest: The path of a model's runtime manifest on the executors. The default is the built-in model.
+        policy: A `Policy`, a dict, or the path of a policy file on the driver.
+        context: A name that is read before each value, such as the column's.
+        format: "json" or "html" for a column of such documents, which then stay valid.
+        threads: Inference threads in each Python process.
     """
     try:
         import pandas as pd
@@ -56,8 +69,8 @@ def redact_column(
         raise InputError(
             'executors cannot share numbers; use style="hash" with a key for stable placeholders'
         )
-    if format not in (None, "text", "json"):
-        raise InputError('`format` must be "text" or "json"')
+    if format not in (None, "text", "json", "html"):
+        raise InputError('`format` must be "text", "json" or "html"')
     types = dict(frame.dtypes)
     if column not in types:
         raise InputError(f"the DataFrame has no column {column!r}")
@@ -70,7 +83,7 @@ def redact_column(
     def redact_batch(values: pd.Series) -> pd.Series:
         texts = [Text(value, context, format) if isinstance(value, str) else None for value in values]
         distinct = [text for text in dict.fromkeys(texts) if text is not None]
-        masked = _redact_each(_detector(path, rules, threads), distinct, style, key)
+        masked = _redact_each(_engine(path, rules, threads), distinct, style, key)
         return pd.Series([None if text is None else masked[text] for text in texts], dtype=object)
 
     source = frame["`{}`".format(column.replace("`", "``"))]
@@ -78,23 +91,21 @@ def redact_column(
     return frame.withColumn(output or column, as_udf(redact_batch, StringType())(source))
 
 
-def _detector(manifest: str | None, policy: Policy, threads: int) -> Detector:
+def _engine(manifest: str | None, policy: Policy, threads: int) -> Engine:
     """Spark reuses its Python processes, so the model is loaded once in each and not once a task."""
     settings = manifest, to_json(policy), threads
     with _loading:
-        if settings not in _detectors:
-            _detectors[settings] = Detector(manifest, policy=policy, threads=threads)
-        return _detectors[settings]
+        if settings not in _engines:
+            _engines[settings] = Engine(manifest, policy, threads)
+        return _engines[settings]
 
 
-def _redact_each(detector: Detector, texts: Sequence[Text], style: Style, key: str | None) -> dict[Text, str]:
+def _redact_each(engine: Engine, texts: Sequence[Text], style: Style, key: str | None) -> dict[Text, str]:
     """Detection is batched, masking is not: one row's values must not change how another is masked."""
     return {
-        text: redact_texts(
-            [text], [spans], style=style, key=key, kinds=detector.kinds, detect=detector.detect_many
-        )[0].text
+        text: redact_detected([detection], engine.masker(style, key), engine.read)[0].text
         for batch in _batches(texts)
-        for text, spans in zip(batch, detector.detect_many(batch), strict=True)
+        for text, detection in zip(batch, engine.detect(batch, None, Watch()), strict=True)
     }
 
 

@@ -6,6 +6,8 @@ from pii_worker.errors import CancelledError
 
 
 class Watch:
+    """One request's link to its caller. `report` is called with the work done and the work in all."""
+
     def __init__(self, report: Callable[[int, int], None] | None = None) -> None:
         self._report = report
         self._cancelled = False
@@ -25,12 +27,20 @@ class Watch:
             self._reported = True
             self._report(done, total)
 
-    def stop_reporting(self) -> None:
-        """For work that follows the counted work."""
-        self.complete()
-        self._report = None
+    def quiet(self) -> "Watch":
+        """A watch that is cancelled with this one and reports nothing, for work around the counted work."""
+        return _Quiet(self)
 
     def complete(self) -> None:
         """A request that needed no inference still reports its end."""
         if not self._reported:
             self.progress(1, 1)
+
+
+class _Quiet(Watch):
+    def __init__(self, watch: Watch) -> None:
+        super().__init__()
+        self._watch = watch
+
+    def check(self) -> None:
+        self._watch.check()

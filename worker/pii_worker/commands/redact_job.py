@@ -12,24 +12,26 @@ from typing import BinaryIO, Literal
 import msgspec
 
 from pii_manifests import PiiError, command
-from pii_worker import Detector, Policy
+from pii_worker import Policy
 from pii_worker.commands import terminal
-from pii_worker.errors import InputError, LimitError
+from pii_worker.detect.pipeline import Detection
+from pii_worker.engine import Engine
+from pii_worker.errors import InputError
 from pii_worker.files import plan
 from pii_worker.files.access import PRIVATE, Input, open_input, open_output
 from pii_worker.files.encoding import Encoding, encode
-from pii_worker.files.layout import lay_out, watch_keys
 from pii_worker.files.plan import Task
 from pii_worker.files.reports import opf
 from pii_worker.files.reports.page import Page
 from pii_worker.files.reports.places import check_lines
 from pii_worker.files.reports.spool import Spool
-from pii_worker.files.stream import Segment, mask_pieces, restore_pieces
+from pii_worker.files.stream import WINDOW, Chunks, Stretch, choose_format, mask_stream, restore_stream
 from pii_worker.files.vault_file import VaultFile, VaultFileError, lock_path
+from pii_worker.formats.document import Document
 from pii_worker.redact.edits import apply_edits
 from pii_worker.redact.masker import Masker
 from pii_worker.redact.placeholders import Style
-from pii_worker.text.spans import Span, Text
+from pii_worker.text.spans import Span
 
 # Without a vault, this many characters of the latest values are masked where they recur.
 _REMEMBERED = 1 << 16
@@ -110,7 +112,7 @@ class _Job:
         if self._vault:
             self._vault.read(missing_ok=True)
         policy = Policy.load(options.policy) if options.policy else None
-        self._detector = Detector(options.manifest, policy=policy, cache_mb=4)
+        self._engine = Engine(options.manifest, policy, cache_mb=4)
         self._names = opf.LABELS if options.labels == "opf" else {}
         self._masker = self._new_masker()
 
@@ -132,9 +134,9 @@ class _Job:
         if self.options.restore:
             parts = self._restored(task, source)
         elif on_screen and terminal.wants_colour():
-            parts = self._coloured(self._segments(task, source))
+            parts = self._coloured(self._stretches(task, source))
         else:
-            parts = (apply_edits(segment.text, segment.edits) for segment in self._segments(task, source))
+            parts = (apply_edits(stretch.text, stretch.edits) for stretch in self._stretches(task, source))
         if task.text is not None:
             parts = chain(parts, ["\n"])
         with open_output(task.target, source.mode & 0o700 if self.options.restore else source.mode) as file:
@@ -153,57 +155,60 @@ class _Job:
             pass
 
     def _entry(self, task: Task, source: Input, page: Page) -> Iterable[str]:
-        segments = self._segments(task, source)
+        stretches = self._stretches(task, source)
         if self.options.check:
-            return check_lines(task.name, segments)
+            return check_lines(task.name, stretches)
         if self.options.format == "json":
             typed = self.options.style != "redacted"
-            return opf.json_report(segments, typed=typed, path=task.name if task.path else None)
-        page.add(task.name, segments)
+            return opf.json_report(stretches, typed=typed, path=task.name if task.path else None)
+        page.add(task.name, stretches)
         return ()
 
     def _new_masker(self) -> Masker:
-        kinds = [*self._detector.kinds, *opf.LABELS.values()]
         memory = None if self._vault else _REMEMBERED
-        return Masker(self.options.style, self._key, kinds=kinds, memory=memory)
+        return self._engine.masker(
+            self.options.style, self._key, other_kinds=opf.LABELS.values(), memory=memory
+        )
 
-    def _segments(self, task: Task, source: Input) -> Iterator[Segment]:
+    def _stretches(self, task: Task, source: Input) -> Iterator[Stretch]:
         if self._vault is None and self.options.style != "numbered":
             # With no placeholders to share, a file's result does not depend on the files before it.
             self._masker = self._new_masker()
         if self.interactive:
             self._masker.start_turn()
-        warn = _warner(task)
-        pieces = watch_keys(lay_out(source.chunks, source.suffix, warn).pieces, warn)
-        segments = mask_pieces(pieces, self._detect, self._masker)
-        for segment in self._vault.saved_first(segments, self._masker) if self._vault else segments:
-            self.found += len(segment.edits)
-            yield segment
+        format, chunks = choose_format(source.chunks, source.suffix)
+        is_long = task.path is not None and task.path.is_file() and task.path.stat().st_size > WINDOW
+        read_again = functools.partial(self._chunks, task) if is_long else None
+        claim = functools.partial(self._vault.claim, self._masker) if self._vault else None
+        stretches = mask_stream(chunks, format, self._detect, self._masker, _warner(task), read_again, claim)
+        for stretch in self._vault.saved_first(stretches, self._masker) if self._vault else stretches:
+            self.found += len(stretch.edits)
+            yield stretch
 
-    def _detect(self, texts: Sequence[Text]) -> Sequence[Sequence[Span]]:
-        found = self._detector.detect_many(texts)
-        if self._vault:
-            self._vault.claim(self._masker)
-        if not self._names:
-            return found
-        return [
-            [msgspec.structs.replace(span, label=self._names.get(span.label, span.label)) for span in spans]
-            for spans in found
-        ]
+    def _chunks(self, task: Task) -> Chunks:
+        with open_input(task, self.options.encoding, lambda _count: None) as source:
+            yield from source.chunks
 
-    def _coloured(self, segments: Iterator[Segment]) -> Iterator[str]:
-        for segment in segments:
-            if self.interactive and segment.edits:
-                yield f"      {terminal.coloured(segment, values=True)}\n      "
-            yield terminal.coloured(segment)
+    def _detect(self, documents: Sequence[Document]) -> Sequence[Detection]:
+        detections = self._engine.read(documents)
+        return [one._replace(spans=list(map(self._renamed, one.spans))) for one in detections]
+
+    def _renamed(self, span: Span) -> Span:
+        return msgspec.structs.replace(span, label=self._names.get(span.label, span.label))
+
+    def _coloured(self, stretches: Iterator[Stretch]) -> Iterator[str]:
+        for stretch in stretches:
+            if self.interactive and stretch.edits:
+                yield f"      {terminal.coloured(stretch, values=True)}\n      "
+            yield terminal.coloured(stretch)
 
     def _restored(self, task: Task, source: Input) -> Iterator[str]:
         assert self._vault is not None
         unknown: set[str] = set()
         # The vault is read only once there is input: earlier in the same pipeline, it may be being made.
-        layout = lay_out(source.chunks, source.suffix, _warner(task))
+        format, chunks = choose_format(source.chunks, source.suffix)
         self._vault.read()
-        yield from restore_pieces(layout, self._vault.read, unknown)
+        yield from restore_stream(chunks, format, self._vault.read, unknown)
         if unknown:
             note(
                 f"{task.name}: the vault lacks {len(unknown)} of its placeholders; they are left as they are"
@@ -240,6 +245,4 @@ def _explain(task: Task, error: PiiError | OSError) -> str:
         if task.path is not None and str(error.filename) == str(task.path):
             return f"{task.name}: cannot be read ({error.strerror}); check the path and its permissions"
         return f"{task.name}: not done ({command.describe(error)}); check the disk and where the output goes"
-    if isinstance(error, LimitError) and error.limit == "text_bytes":
-        return f"{task.name}: holds one value of over 8 MiB, which cannot be masked; take it out first"
     return f"{task.name}: {error}"

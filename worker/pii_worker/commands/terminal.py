@@ -9,7 +9,7 @@ from typing import IO
 
 from pii_manifests import KINDS
 from pii_worker.files.plan import Task
-from pii_worker.files.stream import Segment
+from pii_worker.files.stream import Stretch
 from pii_worker.redact.edits import Edit, apply_edits
 
 _COLOURS = (36, 32, 33, 93, 96, 34, 31, 92, 94, 35)
@@ -27,16 +27,16 @@ def wants_colour() -> bool:
     return os.name != "nt" or "WT_SESSION" in os.environ or "TERM_PROGRAM" in os.environ
 
 
-def coloured(segment: Segment, *, values: bool = False) -> str:
+def coloured(stretch: Stretch, *, values: bool = False) -> str:
     """The redacted text, or with `values` the input, with each span in its kind's colour."""
 
     def painted(edit: Edit) -> Edit:
         number = KINDS.index(edit.label) if edit.label in KINDS else zlib.crc32(edit.label.encode())
-        shown = segment.text[edit.start : edit.end] if values else edit.replacement
+        shown = stretch.text[edit.start : edit.end] if values else edit.replacement
         code = f"{7 if values else 1};{_COLOURS[number % len(_COLOURS)]}"
-        return edit._replace(placeholder=f"\x1b[{code}m{shown}\x1b[0m", quoted=False)
+        return edit._replace(replacement=f"\x1b[{code}m{shown}\x1b[0m")
 
-    return apply_edits(segment.text, map(painted, segment.edits))
+    return apply_edits(stretch.text, map(painted, stretch.edits))
 
 
 def prompted() -> Iterator[Task]:

@@ -1,10 +1,9 @@
 """From every detector's spans to one sorted, disjoint list."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from typing import NamedTuple
 
-from pii_worker.formats.json_leaves import leaves
 from pii_worker.text.characters import cuts_character
 from pii_worker.text.spans import Span
 
@@ -18,6 +17,8 @@ class Rank(IntEnum):
 
 
 class Candidate(NamedTuple):
+    """A span that has not been merged with the others yet."""
+
     span: Span
     rank: Rank
 
@@ -56,19 +57,3 @@ def whole_characters(text: str, candidates: Iterable[Candidate]) -> Iterator[Can
             end += 1
         covered = end
         yield Candidate(span.moved(start, end), rank)
-
-
-def inside_values(document: str, candidates: Sequence[Candidate]) -> Iterator[Candidate]:
-    """Sorted, disjoint spans, cut down to a JSON document's values. A number is taken whole."""
-    first = 0
-    for leaf in leaves(document):
-        while first < len(candidates) and candidates[first].span.end <= leaf.start:
-            first += 1
-        if first == len(candidates):
-            return
-        for index in range(first, len(candidates)):
-            span, rank = candidates[index]
-            if span.start >= leaf.end:
-                break
-            start, end = max(span.start, leaf.start), min(span.end, leaf.end)
-            yield Candidate(span.moved(start, end) if leaf.is_string else span.moved(*leaf[:2]), rank)

@@ -1,133 +1,166 @@
-"""text -> view -> model spans + rule spans -> policy -> merge -> spans."""
+"""From documents to their spans.
 
-from collections.abc import Iterable, Iterator, Sequence
+    segments -> view -> rules and model -> columns -> policy -> repeats -> spans
+
+Every step here works in the document's offsets. What is found in one document depends on no other, though the
+model reads them in shared batches.
+"""
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
-from pii_worker import rules
-from pii_worker.detect.merge import Candidate, Rank, inside_values, merge, whole_characters
-from pii_worker.detect.repeats import repeats
-from pii_worker.model.reader import Model, Reading
-from pii_worker.policy.compiled import Selection
+from pii_worker.detect.columns import Columns, could_name_a_person
+from pii_worker.detect.merge import Candidate, Rank, merge
+from pii_worker.detect.reading import Findings, Reader, Request
+from pii_worker.detect.repeats import REPEATED_KINDS, KnownValues, is_distinctive
+from pii_worker.detect.views import Part, Range, Viewed
+from pii_worker.formats.document import Document, Segment
+from pii_worker.policy.compiled import CompiledPolicy
 from pii_worker.policy.patterns import Budget
-from pii_worker.text.spans import Span, Text
-from pii_worker.text.view import View, bare_view, make_view, without_surrogates
+from pii_worker.rules.fields import context_for
+from pii_worker.text.spans import Span
+from pii_worker.text.view import without_surrogates
 from pii_worker.watch import Watch
 
-_UNREAD = Reading([], 0, None)
+
+class Ranges:
+    """Some `ranges` of a document, which may overlap."""
+
+    def __init__(self, ranges: Iterable[Range] = ()) -> None:
+        self._ranges = ordered = sorted(ranges)
+        self._starts = [start for start, _ in ordered]
+        self._reach = [0, *accumulate((end for _, end in ordered), max)]
+
+    def covers(self, span: Span | Segment) -> bool:
+        """Whether `span` lies inside one of the ranges."""
+        return span.end <= self._reach[bisect_right(self._starts, span.start)]
+
+    def moved(self, move: Callable[[int], int]) -> "Ranges":
+        """The same ranges with `move` applied to each edge."""
+        return Ranges((move(start), move(end)) for start, end in self._ranges)
 
 
 class Detection(NamedTuple):
-    spans: tuple[Span, ...]
-    sensitivity: float | None
-    tokens: int
+    """What was found in a document.
+
+    Attributes:
+        spans: Sorted and disjoint, and within its segments.
+        allowed: What the policy allows. The name in an allowed address is allowed with it.
+    """
+
+    viewed: Viewed
+    spans: Sequence[Span]
+    allowed: Ranges = Ranges()
+    tokens: int = 0
+    sensitivity: float | None = None
+
+    @property
+    def document(self) -> Document:
+        return self.viewed.document
 
 
-def detect(texts: Sequence[Text], selection: Selection, model: Model | None, watch: Watch) -> list[Detection]:
-    """Until `_finished`, all spans are in the coordinates of their text's view."""
-    views: list[View] = []
-    matched: list[list[Candidate]] = []
-    budget = Budget(sum(len(text.text) for text in texts), watch)
+def detect(documents: Sequence[Document], reader: Reader, watch: Watch) -> list[Detection]:
+    """Find the values in each of `documents` with `reader`'s detectors and policy."""
+    policy = reader.policy
+    budget = Budget(sum(len(document.text) for document in documents), watch)
+    all_viewed = [Viewed(document) for document in documents]
     # Patterns come first, so that a request over their budget is refused before any inference.
-    for text in texts:
-        watch.check()
-        views.append(make_view(text))
-        matched.append(list(_matches(text, views[-1], selection, budget)))
-    readings = [_UNREAD] * len(texts)
-    if model is not None and selection.uses_model:
-        readings = _readings(texts, views, selection, model, watch)
-    return [
-        Detection(
-            _finished(text, view, found, reading.spans, selection, budget),
-            reading.sensitivity,
-            reading.tokens,
-        )
-        for text, view, found, reading in zip(texts, views, matched, readings, strict=True)
+    all_forced = [_policy_matches(viewed, policy, budget) for viewed in all_viewed]
+    all_columns = [Columns(viewed, reader, watch.quiet()) for viewed in all_viewed]
+    plans = [
+        [*_passages(viewed), *columns.to_read]
+        for viewed, columns in zip(all_viewed, all_columns, strict=True)
     ]
+    findings = iter(reader.read([request for plan in plans for _, request in plan], watch))
+    detections = []
+    for viewed, forced, columns, plan in zip(all_viewed, all_forced, all_columns, plans, strict=True):
+        watch.check()
+        read = [(part, next(findings)) for part, _ in plan]
+        detections.append(_conclude(viewed, forced, columns, read, policy, budget))
+    return detections
 
 
-def _matches(text: Text, view: View, selection: Selection, budget: Budget) -> Iterator[Candidate]:
-    if selection.has_forced:
-        forced = selection.forced(view.text, budget)
-        # A pattern may have been written for the text as it stands.
-        unviewed = selection.forced(without_surrogates(text.text), budget) if view.text != text.text else []
-        budget.matches_left -= max(len(forced), len(unviewed))
-        forced += _into(view, unviewed)
-        yield from (Candidate(span, Rank.POLICY) for span in forced)
-    if selection.rule_kinds and view.text:
-        lead_in = f"{_context(text)}: " if text.context else ""
-        for span in _after(len(lead_in), rules.find(lead_in + view.text, selection.rule_kinds)):
-            yield Candidate(span, Rank.RULE)
+def _policy_matches(viewed: Viewed, policy: CompiledPolicy, budget: Budget) -> list[Candidate]:
+    if not policy.has_searches:
+        return []
+    matches_left = budget.matches_left
+    in_views: list[Span] = []
+    for part in viewed.parts:
+        found = policy.search(part.view.text, budget)
+        budget.matches_left -= len(found)
+        in_views += (span.moved(*part.to_document(span.start, span.end)) for span in found)
+    # A pattern may have been written for the text as it stands. A match in both forms counts once.
+    text = viewed.document.text
+    budget.matches_left = matches_left
+    is_same = len(viewed.parts) == 1 and viewed.parts[0].view.text == text
+    as_written = [] if is_same else policy.search(without_surrogates(text), budget)
+    budget.matches_left -= max(len(in_views), len(as_written))
+    return [Candidate(span, Rank.POLICY) for span in (*in_views, *as_written)]
 
 
-def _readings(
-    texts: Sequence[Text], views: list[View], selection: Selection, model: Model, watch: Watch
-) -> list[Reading]:
-    read = views if selection.uses_rules else [bare_view(text) for text in texts]
-    lead_ins = [model.lead_in(_context(text)) if text.text else "" for text in texts]
-    inputs = [lead_in + view.text for lead_in, view in zip(lead_ins, read, strict=True)]
-    readings = model.read(inputs, selection.biases, selection.argmax, watch)
-    for index, reading in enumerate(readings):
-        spans = reading.spans
-        if selection.uses_rules:
-            spans = [span for span in spans if not rules.is_harmless(inputs[index], span)]
-        spans = list(_after(len(lead_ins[index]), spans))
-        if not selection.uses_rules:
-            spans = list(_into(views[index], _out_of(read[index], spans)))
-        readings[index] = reading._replace(spans=spans)
-    return readings
+def _passages(viewed: Viewed) -> Iterator[tuple[Part, Request]]:
+    for passage in viewed.document.passages:
+        part = viewed.part(passage)
+        yield part, Request(part.decoded.text, context_for(passage.keys))
 
 
-def _finished(
-    text: Text,
-    view: View,
-    matched: list[Candidate],
-    inferred: list[Span],
-    selection: Selection,
+def _conclude(
+    viewed: Viewed,
+    forced: list[Candidate],
+    columns: Columns,
+    read: Sequence[tuple[Part, Findings]],
+    policy: CompiledPolicy,
     budget: Budget,
-) -> tuple[Span, ...]:
-    found = matched + [Candidate(span, Rank.INFERRED) for span in inferred]
-    if not found:
-        return ()
-    seen = [candidate.span for candidate in found]
-    kept = [one for one in found if one.rank == Rank.POLICY or selection.is_wanted(one.span)]
-    kept = selection.not_allowed(view.text, kept, seen, budget)
-    merged = merge(kept)
-    # A rule's edges are exact, so its value is sought too where a model's span made it longer.
-    sources = [one.span for one in merged] + [one.span for one in kept if one.rank != Rank.INFERRED]
-    if text.format == "json":  # A key is never a finding, so it has no repeats.
-        sources = _in_values(text, view, merged)
-    if again := repeats(view.text, sources):
-        merged = merge(kept + [Candidate(span, Rank.INFERRED) for span in again])
-    merged = selection.not_allowed(view.text, merged, seen, budget)
-    return tuple(candidate.span for candidate in _placed(text, view, merged))
-
-
-def _placed(text: Text, view: View, merged: list[Candidate]) -> list[Candidate]:
-    """In the original's coordinates, cutting no character and no JSON syntax."""
-    whole = merge(whole_characters(view.text, merged))
-    placed = (Candidate(span.moved(*view.to_original(span.start, span.end)), rank) for span, rank in whole)
-    whole = merge(whole_characters(text.text, placed))
-    return merge(inside_values(text.text, whole)) if text.format == "json" else whole
-
-
-def _in_values(text: Text, view: View, merged: list[Candidate]) -> list[Span]:
-    return list(_into(view, (candidate.span for candidate in _placed(text, view, merged))))
-
-
-def _context(text: Text) -> str:
-    return without_surrogates(text.context or "")
-
-
-def _after(lead_in: int, spans: Iterable[Span]) -> Iterator[Span]:
-    return (
-        span.moved(max(span.start - lead_in, 0), span.end - lead_in) for span in spans if span.end > lead_in
+) -> Detection:
+    seen = [*forced, *columns.found, *(one for part, findings in read for one in findings.in_document(part))]
+    found = list(
+        _in_segments(viewed, (one for one in seen if one.rank == Rank.POLICY or policy.is_wanted(one.span)))
+    )
+    found += list(columns.vote(found))
+    allowed = (
+        _allowed(viewed, [*seen, *found, *merge(found)], policy, budget) if policy.has_allowed else Ranges()
+    )
+    found = [one for one in found if one.rank == Rank.POLICY or not allowed.covers(one.span)]
+    found += [Candidate(span, Rank.INFERRED) for span in _repeats(viewed, found) if not allowed.covers(span)]
+    sensitivities = [findings.sensitivity for _, findings in read if findings.sensitivity is not None]
+    return Detection(
+        viewed,
+        tuple(candidate.span for candidate in viewed.placed(found)),
+        allowed,
+        sum(findings.tokens for _, findings in read),
+        max(sensitivities, default=None),
     )
 
 
-def _out_of(view: View, spans: Iterable[Span]) -> Iterator[Span]:
-    return (span.moved(*view.to_original(span.start, span.end)) for span in spans)
+def _in_segments(viewed: Viewed, candidates: Iterable[Candidate]) -> Iterator[Candidate]:
+    """Programs depend on keys, so the model's word is not taken for one that looks like an identifier."""
+    for segment, candidate in viewed.by_segment(candidates):
+        is_guess = candidate.rank == Rank.INFERRED and segment.role != "value"
+        if not is_guess or could_name_a_person(viewed.part(segment).view.text):
+            yield candidate
 
 
-def _into(view: View, spans: Iterable[Span]) -> Iterator[Span]:
-    moved = (span.moved(*view.from_original(span.start, span.end)) for span in spans)
-    return (span for span in moved if span.start < span.end)
+def _allowed(viewed: Viewed, seen: Sequence[Candidate], policy: CompiledPolicy, budget: Budget) -> Ranges:
+    places = {(span.start, span.end) for span, _ in seen}
+    matched = [place for place in places if policy.allows(viewed.value(*place), budget)]
+    return Ranges([*viewed.search(policy.allow), *matched])
+
+
+def _repeats(viewed: Viewed, found: list[Candidate]) -> Iterator[Span]:
+    """The other places of the names and secrets in `found`."""
+    merged = merge(found)
+    # A rule's edges are exact, so its value is sought too where a model's span made it longer.
+    sources = [span for span, _ in merged] + [span for span, rank in found if rank != Rank.INFERRED]
+    best: dict[str, Span] = {}
+    for span in sorted(
+        (span for span in sources if span.label in REPEATED_KINDS), key=lambda span: -span.score
+    ):
+        best.setdefault(viewed.value(span.start, span.end), span)
+    known = KnownValues()
+    for value, span in best.items():
+        if is_distinctive(value, span.label):
+            known.add(value, span.label, span.score)
+    covered = Ranges((span.start, span.end) for span, _ in merged)
+    return (span for span in known.find(viewed) if not covered.covers(span))

@@ -1,19 +1,38 @@
-"""A name or secret found once is found wherever it recurs."""
+"""A value that was found once is found wherever it recurs, in its other forms too.
 
+The forms of a value are its spelling in any letter case, each part of a person's name, and a secret in
+Base64. Other encodings need no form, since values are sought in the view. A form that is an ordinary word
+counts only where it is used as that value: see `word_use`.
+"""
+
+import base64
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator
+from typing import NamedTuple
 
+from pii_worker.detect.views import Viewed, search_all
+from pii_worker.detect.word_use import is_ordinary, is_used_as
+from pii_worker.rules.fields import is_about_things
 from pii_worker.text.characters import UNSPACED
 from pii_worker.text.literals import Finder
 from pii_worker.text.spans import Span
+from pii_worker.text.view import make_view
 
 REPEATED_KINDS = frozenset({"private_person", "common_secret"})
 
 _HAS_UNSPACED = re.compile(f"[{UNSPACED}]")
+_CHINESE_NAME = re.compile("[\u4e00-\u9fff]{3}")
+_NAME_PART = re.compile(r"[^\W\d_]+(?:['’-][^\W\d_]+)*")
+_PARTICLE = re.compile(
+    "van|von|der|den|del|della|dos|das|bin|ibn|ben|abu|san|mrs|miss|sir|prof", re.IGNORECASE
+)
+_MOST_NAME_PARTS = 6
+_LONG_SECRET = 10
+_SHORTEST_IN_ANY_CASE = 4
 
 
 def is_distinctive(value: str, kind: str) -> bool:
-    """Whether another occurrence of `value` is surely the same thing: not `Li`, not `1234`, not `will`."""
+    """Whether another occurrence of `value` is likely the same thing: not `Li`, not `1234`, not `will`."""
     if _HAS_UNSPACED.search(value):
         return len(value) >= 2
     if value.isdigit():
@@ -23,19 +42,116 @@ def is_distinctive(value: str, kind: str) -> bool:
     return len(value) >= (3 if kind == "private_person" else 6) and any(map(str.isalnum, value))
 
 
-def repeats(text: str, spans: Sequence[Span]) -> list[Span]:
-    """Spans for the other places where a found name or secret stands."""
-    best: dict[str, Span] = {}
-    for span in spans:
-        if span.label in REPEATED_KINDS:
-            value = text[span.start : span.end]
-            if (value not in best or span.score > best[value].score) and is_distinctive(value, span.label):
-                best[value] = span
-    if not best:
+class _Form(NamedTuple):
+    spelling: str
+    kind: str
+    score: float
+    is_part: bool = False
+
+    def counts_inside_words(self) -> bool:
+        """`Ann` is not in `Annex`, but a password is in `mysql -p...`."""
+        return (
+            self.kind == "common_secret"
+            and len(self.spelling) >= _LONG_SECRET
+            and not self.spelling.isalpha()
+        )
+
+    def counts_at(self, text: str, start: int, end: int, among_things: bool) -> bool:
+        found = text[start:end]
+        if is_ordinary(found):
+            return not among_things and is_used_as(self.kind, text, start, end)
+        if self.is_part and among_things:
+            return False
+        if found == self.spelling or not found.islower():
+            return len(found) >= _SHORTEST_IN_ANY_CASE or found in (self.spelling, self.spelling.title())
+        # In lower case, "Summer Fields" is two words again.
+        return len(found) >= _SHORTEST_IN_ANY_CASE and not all(map(is_ordinary, found.split()))
+
+
+class KnownValues:
+    """Values to look for. With `budget`, a number of characters, `forget_oldest` keeps them within it."""
+
+    def __init__(self, budget: int | None = None) -> None:
+        self._budget = budget
+        self._size = 0
+        self._forms: dict[str, list[_Form]] = {}
+        self._unindexed: list[str] = []
+        self._finders = _finders()
+
+    def __bool__(self) -> bool:
+        return bool(self._forms)
+
+    def add(self, value: str, kind: str, score: float = 1.0) -> None:
+        """Look for `value`, as it was written, from now on. Its recurrences get `kind` and `score`."""
+        view = make_view(value)
+        for spelling in {view.text, *(earlier.text for earlier in view.earlier)}:
+            # One character, such as a Chinese surname, would match all over a text and hide nothing.
+            if len(spelling.strip()) > 1:
+                self._add(_Form(spelling, kind, score))
+        for part in _name_parts(view.text) if kind == "private_person" else ():
+            self._add(_Form(part, kind, score, is_part=True))
+        if kind == "common_secret" and 8 <= len(view.text) <= 200:
+            self._add(_Form(base64.b64encode(view.text.encode()).decode().rstrip("="), kind, score))
+
+    def _add(self, form: _Form) -> None:
+        key = _folded(form.spelling)
+        forms = self._forms.get(key)
+        if forms is None:
+            self._forms[key] = [form]
+            self._unindexed.append(key)
+            self._size += len(key)
+        elif len(forms) < _MOST_NAME_PARTS and all(
+            (known.spelling, known.kind, known.is_part) != (form.spelling, form.kind, form.is_part)
+            for known in forms
+        ):
+            forms.append(form)
+
+    def forget_oldest(self) -> bool:
+        """If the values are over budget, drop the older half. Returns whether it did."""
+        if self._budget is None or self._size <= self._budget:
+            return False
+        for key in list(self._forms):
+            if self._size > self._budget // 2:
+                self._size -= len(key)
+                del self._forms[key]
+        self._unindexed, self._finders = list(self._forms), _finders()
+        return True
+
+    def find(self, viewed: Viewed) -> Iterator[Span]:
+        """Each recurrence in a document, in no order. They may overlap."""
+        if not self._forms:
+            return
+        views = [(part, view) for part in viewed.parts for view in (part.view, *part.view.earlier)]
+        texts = [_folded(view.text) for _, view in views]
+        fresh, self._unindexed = self._unindexed, []
+        for anywhere, finder in self._finders.items():
+            finder.add(key for key in fresh if self._forms[key][0].counts_inside_words() == anywhere)
+        for finder in self._finders.values():
+            for index, start, end in search_all(finder, texts):
+                part, view = views[index]
+                among_things = part.segment.column is not None and is_about_things(part.segment.keys)
+                for form in self._forms[texts[index][start:end]]:
+                    if form.counts_at(view.text, start, end, among_things):
+                        yield Span(
+                            *part.from_decoded(*view.to_original(start, end)), form.kind, form.score, "repeat"
+                        )
+                        break
+
+
+def _name_parts(name: str) -> list[str]:
+    if _CHINESE_NAME.fullmatch(name):
+        return [name[1:]]
+    words = _NAME_PART.findall(name)
+    if not 2 <= len(words) <= _MOST_NAME_PARTS:
         return []
-    known = {(span.start, span.end) for span in spans}
-    return [
-        Span(start, end, (first := best[text[start:end]]).label, first.score, "repeat")
-        for start, end in Finder(best).find(text)
-        if (start, end) not in known
-    ]
+    shortest = 2 if _HAS_UNSPACED.search(name) else 3
+    return [word for word in words if len(word) >= shortest and not _PARTICLE.fullmatch(word)]
+
+
+def _folded(text: str) -> str:
+    """In lower case and on one line, with every character at its old offset."""
+    return text.replace("İ", "i").lower().replace("ς", "σ").replace("\n", " ")
+
+
+def _finders() -> dict[bool, Finder]:
+    return {anywhere: Finder(whole_words=not anywhere) for anywhere in (False, True)}

@@ -1,195 +1,225 @@
-"""Masking and restoring a row of pieces in bounded memory.
+"""Masking and restoring a text of any length in bounded memory.
 
-A long text is read in overlapping windows. Of each, only the middle is written: the text before it
-is context, and the text after it shows whether a value runs on.
+The text is read in overlapping windows, and each is an ordinary `Document`:
+
+    opening | behind | ....... written now ....... | ahead
+                      ^ start                      ^ cut
+
+*Behind* was written already, and is context. *Ahead* shows whether a value runs on, and is written by the
+next window. The *opening* is not part of the input: the format makes it (`Document.resume`) so that a window
+which begins in the middle of a table or a JSON document has its header or its keys.
+
+A file that can be read twice is. The first pass only learns its values, so that one found in the last row is
+masked in the first. Its spans are kept, so the model still reads each window once.
 """
 
+import io
+import pickle
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain
+from typing import IO, NamedTuple
 
-from pii_worker.files.json_reader import STRING_BODY
-from pii_worker.files.layout import Layout
-from pii_worker.files.pieces import PAUSE, WINDOW, Piece, as_written
+from pii_worker import formats
+from pii_worker.detect.pipeline import Detection
+from pii_worker.detect.views import Viewed
+from pii_worker.errors import InputError
+from pii_worker.formats import Format
+from pii_worker.formats.document import Document
+from pii_worker.formats.syntax import replaced
+from pii_worker.limits import DEFAULT_MAX_TEXT_MB, MIB
 from pii_worker.redact.edits import Edit
 from pii_worker.redact.masker import Detect, Masker
-from pii_worker.redact.restoring import Escape, restore_text
-from pii_worker.text.spans import Span, Text
+from pii_worker.redact.restoring import restore_document, restore_text
 
+WINDOW = 1 << 18
+"""About how many characters are read at a time."""
+
+_HEAD = 1 << 12
 _BEHIND = 1 << 11
 _AHEAD = 1 << 14
-_MOST_PIECES = 1 << 13
 _KEY_MARK = re.compile(r"-----(BEGIN|END) [A-Z0-9 ]{0,40}PRIVATE KEY(?: BLOCK)?-----")
+_TOO_MANY_VALUES = (
+    "holds too many distinct values to remember; one that is found late may be missed in much earlier rows. "
+    "Split the file, or redact the output again with --vault"
+)
+
+Chunks = Iterable[str]
+"""A text as it arrives. An empty chunk says that a pipe has gone quiet."""
+
+Warn = Callable[[str], None]
 
 
-class Segment(NamedTuple):
-    """A stretch of the input as it was written, and its edits. `paused`: the input has gone quiet."""
+class Stretch(NamedTuple):
+    """A stretch of the input as it was written, and its edits.
+
+    Attributes:
+        paused: The input has gone quiet.
+        document: For a binary format, the whole document that `text` is.
+    """
 
     text: str
     edits: list[Edit]
     paused: bool = False
+    document: Document | None = None
 
 
-def mask_pieces(pieces: Iterator[Piece], detect: Detect, masker: Masker) -> Iterator[Segment]:
-    batch: list[Piece] = []
-    size = done = 0  # `done` characters of the first piece are already written.
-    for piece in pieces:
-        paused = piece is PAUSE
-        if not paused:
-            if batch and batch[-1].more:
-                piece, size = piece._replace(text=batch.pop().text + piece.text), size + len(piece.text)
-            else:
-                size += len(piece.text)
-            batch.append(piece)
-        if paused or size >= WINDOW or len(batch) >= _MOST_PIECES:
-            segment, batch, done = _mask_batch(batch, done, paused, detect, masker)
-            size = 0
-            yield segment
-    yield _mask_batch(batch, done, False, detect, masker)[0]
+class _Windows:
+    """Iterating gives each window's document. Its user must then call `advance`."""
+
+    def __init__(self, chunks: Chunks, format: Format) -> None:
+        self.start = 0
+        self.paused = self.is_last = False
+        self._chunks, self._format = chunks, format
+        self._carried = ""
+
+    def __iter__(self) -> Iterator[Document]:
+        fresh: list[str] = []
+        size = 0
+        for chunk in self._chunks:
+            self.paused = not chunk
+            # The window is read only now, since until this chunk came it might have been the last.
+            if self._format.windowed and (size >= WINDOW or (self.paused and size)):
+                yield self._read(fresh)
+                fresh, size = [], 0
+            fresh.append(chunk)
+            size += len(chunk)
+            if len(self._carried) + size > DEFAULT_MAX_TEXT_MB * MIB:
+                what = "holds one value of" if self._format.windowed else "is"
+                raise InputError(
+                    f"{what} over {DEFAULT_MAX_TEXT_MB} MiB, which cannot be masked; split it first"
+                )
+        self.paused, self.is_last = False, True
+        yield self._read(fresh)
+
+    def _read(self, fresh: Sequence[str]) -> Document:
+        return self._format.read("".join([self._carried, *fresh]))
+
+    def cut(self, document: Document) -> int:
+        """How far `document` can be written without knowing what follows."""
+        text = document.text
+        if self.is_last:
+            return len(text)
+        if self.paused:
+            cut = text.rfind("\n") + 1
+        else:
+            cut = max(0, len(text) - _AHEAD)
+            cut = text.rfind("\n", max(0, cut - _BEHIND), cut) + 1 or document.resume(cut)[0]
+        marks = list(_KEY_MARK.finditer(text, max(0, len(text) - 2 * WINDOW)))
+        if marks and marks[-1][1] == "BEGIN":
+            cut = min(cut, marks[-1].start())
+        return max(self.start, cut)
+
+    def cut_between_spans(self, detection: Detection) -> int:
+        """`cut`, moved back before any span that may go on past the window."""
+        cut = self.cut(detection.document)
+        horizon = cut if self.paused or self.is_last else len(detection.document.text) - _AHEAD // 2
+        return max(self.start, min([cut, *(span.start for span in detection.spans if span.end > horizon)]))
+
+    def advance(self, document: Document, cut: int, written: int) -> None:
+        """`document` is written up to `written`, which is past `cut` if a value lay across that."""
+        if not self.is_last:
+            keep, opening = document.resume(max(0, cut - _BEHIND))
+            self._carried = opening + document.text[keep:]
+            self.start = len(opening) + written - keep
 
 
-def _mask_batch(
-    batch: list[Piece], done: int, paused: bool, detect: Detect, masker: Masker
-) -> tuple[Segment, list[Piece], int]:
-    """The segment that is ready, what must be read again, and how much of that is written."""
-    if not batch:
-        return Segment("", [], paused), [], 0
-    last = len(batch) - 1
-    # Of each piece, this range is written now.
-    ranges = [(0 if index else done, len(piece.text)) for index, piece in enumerate(batch)]
-    horizon = len(batch[last].text)
-    if batch[last].more:
-        cut, horizon = _seam(batch[last], paused)
-        ranges[last] = ranges[last][0], max(cut, ranges[last][0])
-    edits = _edit(batch, ranges, horizon, detect, masker)
-
-    parts: list[str] = []
-    placed: list[Edit] = []
-    offset = 0
-    for index, (piece, (start, end)) in enumerate(zip(batch, ranges, strict=True)):
-        if edits.get(index):
-            placed += _placed(edits[index], piece, start, offset)
-        parts.append(as_written(piece.text[start:end], piece.syntax))
-        offset += len(parts[-1])
-    segment = Segment("".join(parts), placed, paused)
-    if not batch[last].more:
-        return segment, [], 0
-    keep = _boundary(batch[last], max(0, ranges[last][1] - _BEHIND))
-    return segment, [batch[last]._replace(text=batch[last].text[keep:])], ranges[last][1] - keep
+def choose_format(chunks: Chunks, suffix: str) -> tuple[Format, Chunks]:
+    """The format that a file's `suffix` or else its first lines show, and `chunks` from their start again."""
+    chunks = iter(chunks)
+    if format := formats.by_suffix(suffix):
+        return format, chunks
+    read, head = [], ""
+    for chunk in chunks:
+        read.append(chunk)
+        head += chunk
+        if len(head) >= _HEAD or (not chunk and "\n" in head.lstrip()):
+            break
+    return formats.by_content(head[:_HEAD]), chain(read, chunks)
 
 
-def _edit(
-    batch: list[Piece], ranges: list[tuple[int, int]], horizon: int, detect: Detect, masker: Masker
-) -> dict[int, list[Edit]]:
-    """The edits of each piece that is read. The last of `ranges` is moved so that it cuts no span."""
-    last = len(batch) - 1
-    texts = {
-        index: _as_text(piece)
-        for index, piece in enumerate(batch)
-        if piece.syntax != "markup" and ranges[index][0] < ranges[index][1]
-    }
-    distinct = list(dict.fromkeys(texts.values()))
-    found_in = dict(zip(distinct, detect(distinct), strict=True))
-    found = {index: found_in[text] for index, text in texts.items()}
-    windows = {index for index in texts.keys() & {0, last} if batch[index].more or ranges[index][0]}
-    for index in windows:
-        (start, end), shift = ranges[index], len(batch[index].before)
-        # A span that reaches the horizon may be cut short, so it waits for the next window.
-        waiting = [
-            span.start - shift for span in found[index] if index == last and span.end - shift > horizon
-        ]
-        ranges[index] = start, max(start, min([end, *waiting]))
-        found[index] = _reaching(found[index], batch[index], *ranges[index])
+def mask_stream(
+    chunks: Chunks,
+    format: Format,
+    detect: Detect,
+    masker: Masker,
+    warn: Warn,
+    read_again: Callable[[], Chunks] | None = None,
+    before_masking: Callable[[], None] | None = None,
+) -> Iterator[Stretch]:
+    """The input in stretches, each with its edits.
 
-    edits = {}
-    for index, spans in zip(texts, masker.locate(list(texts.values()), list(found.values())), strict=True):
-        (start, end), shift = ranges[index], len(batch[index].before)
-        if spans and (spans := _reaching(spans, batch[index], start, end)):
-            spans[0] = spans[0].moved(max(spans[0].start, shift + start), spans[0].end)
-            ranges[index] = start, max(end, spans[-1].end - shift)
-        edits[index] = masker.replace(texts[index], spans)
-    whole = [index for index in texts if index not in windows]
-    settled = masker.settle([texts[index] for index in whole], [edits[index] for index in whole], detect)
-    return edits | dict(zip(whole, settled, strict=True))
-
-
-def _as_text(piece: Piece) -> Text:
-    if piece.syntax in ("json", "string"):
-        return Text(piece.before + piece.text + piece.after, format="json")
-    return Text(piece.text, piece.context)
+    Args:
+        chunks: The input.
+        format: What it is written in.
+        detect: Finds the values in documents.
+        masker: Masks them, and remembers them for later windows.
+        warn: Is given the format's notes.
+        read_again: Gives the input once more, for a file that is longer than a window and can be read twice.
+        before_masking: Is called before placeholders are issued for a window, to lock a shared vault.
+    """
+    with tempfile.TemporaryFile() if read_again else io.BytesIO() as saved:
+        if read_again:
+            _first_pass(_Windows(read_again(), format), detect, masker, saved, warn)
+        windows = _Windows(chunks, format)
+        for document in windows:
+            for note in document.notes:
+                warn(note)
+            detection = _saved_detection(saved, document) or detect([document])[0]
+            start, cut = windows.start, windows.cut_between_spans(detection)
+            if before_masking:
+                before_masking()
+            [edits] = masker.mask([detection], detect, (start, cut))
+            written = max(start, cut, *(edit.end for edit in edits[-1:]))
+            edits = [edit._replace(start=edit.start - start, end=edit.end - start) for edit in edits]
+            yield Stretch(document.text[start:written], edits, windows.paused)
+            windows.advance(document, cut, written)
 
 
-def _seam(piece: Piece, paused: bool) -> tuple[int, int]:
-    """How far an unfinished text can be written, and the horizon up to which a span is surely whole."""
-    text = piece.text
-    if paused and piece.syntax == "plain":
-        cut = horizon = text.rfind("\n") + 1
-    else:
-        horizon = len(text) - _AHEAD // 2
-        cut = max(0, len(text) - _AHEAD)
-        cut = text.rfind("\n", max(0, cut - _BEHIND), cut) + 1 or _boundary(piece, cut)
-    marks = list(_KEY_MARK.finditer(text, max(0, len(text) - 2 * WINDOW)))
-    if marks and marks[-1][1] == "BEGIN":
-        cut = min(cut, marks[-1].start())
-    return cut, horizon
+def _first_pass(windows: _Windows, detect: Detect, masker: Masker, saved: IO[bytes], warn: Warn) -> None:
+    """What is saved holds offsets and kinds, and no text."""
+    for document in windows:
+        [detection] = detect([document])
+        if not masker.foresee(detection):
+            warn(_TOO_MANY_VALUES)
+        pickle.dump((hash(document.text), detection.spans, detection.allowed), saved)
+        cut = windows.cut_between_spans(detection)
+        windows.advance(document, cut, cut)
+    saved.seek(0)
 
 
-def _boundary(piece: Piece, index: int) -> int:
-    """`index`, or the start of the escape that it falls in."""
-    whole = STRING_BODY.match(piece.text, 0, index) if piece.syntax == "string" else None
-    return whole.end() if whole else index
+def _saved_detection(saved: IO[bytes], document: Document) -> Detection | None:
+    """None if there was no first pass, or if the file has changed since."""
+    try:
+        digest, spans, allowed = pickle.load(saved)
+    except EOFError:
+        return None
+    return Detection(Viewed(document), spans, allowed) if digest == hash(document.text) else None
 
 
-def _reaching(spans: Sequence[Span], piece: Piece, start: int, end: int) -> list[Span]:
-    """The spans that reach into `piece.text[start:end]`."""
-    shift = len(piece.before)
-    return [span for span in spans if max(span.start - shift, start) < min(span.end - shift, end)]
-
-
-def _placed(edits: list[Edit], piece: Piece, start: int, offset: int) -> Iterator[Edit]:
-    """`edits` at their places in the segment, in which `piece.text[start]` is written at `offset`."""
-    for edit in edits:
-        places = []
-        for index in (edit.start - len(piece.before), edit.end - len(piece.before)):
-            offset += len(as_written(piece.text[start:index], piece.syntax))
-            places.append(offset)
-            start = index
-        yield edit._replace(start=places[0], end=places[1])
-
-
-def restore_pieces(
-    layout: Layout, values: Callable[[], Mapping[str, str]], unknown: set[str]
+def restore_stream(
+    chunks: Chunks, format: Format, values: Callable[[], Mapping[str, str]], unknown: set[str]
 ) -> Iterator[str]:
-    """The restored text. `values` is asked anew for each part, since the vault may still be growing."""
-    parts: list[str] = []
-    pending, size = "", 0
-    vault: Mapping[str, str] = {}
-    for piece in layout.pieces:
-        if piece is not PAUSE:
-            text, pending = pending + piece.text, ""
-            if piece.syntax == "cell" and piece.more and len(text) < WINDOW:
-                pending = text
-                continue
-            escape: Escape | None = "json" if piece.syntax in ("json", "string") else None
-            step = restore_text(text, vault, partial=piece.more, escape=escape)
-            if step.unknown and (latest := values()) is not vault:
-                vault = latest
-                step = restore_text(text, vault, partial=piece.more, escape=escape)
-            unknown.update(step.unknown)
-            pending = step.pending
-            if piece.syntax == "cell" and step.text != text and _needs_quotes(step.text, layout.separator):
-                parts.append(f'"{as_written(step.text, "quoted")}"')
-            else:
-                parts.append(as_written(step.text, piece.syntax))
-            size += len(text)
-        if piece is PAUSE or size >= WINDOW:
-            yield "".join(parts)
-            parts, size = [], 0
-    yield "".join(parts)
+    """The restored text.
 
-
-def _needs_quotes(cell: str, separator: str | None) -> bool:
-    """A value found elsewhere may hold what an unquoted cell cannot."""
-    return separator is not None and (
-        cell.lstrip(" ").startswith('"') or any(mark in cell for mark in (separator, "\r", "\n"))
-    )
+    Args:
+        chunks: The masked text.
+        format: What it is written in.
+        values: Gives the vault. It is asked for each window, since the vault may still be growing.
+        unknown: Gets the placeholders that the vault lacks.
+    """
+    windows = _Windows(chunks, format)
+    for document in windows:
+        text, start, cut = document.text, windows.start, windows.cut(document)
+        if windows.paused and not any(segment.layers for segment in document.segments[-1:]):
+            # A reply that is being typed need not wait for the end of its line.
+            cut = max(start, len(text) - len(restore_text(text[start:], values(), partial=True).pending))
+        replacements, lacking = restore_document(document, values())
+        unknown.update(lacking)
+        inside = [
+            (first - start, last - start, new) for first, last, new in replacements if start <= first < cut
+        ]
+        written = max(start, cut, *(start + last for _, last, _ in inside[-1:]))
+        yield replaced(text[start:written], inside)
+        windows.advance(document, cut, written)

@@ -14,7 +14,7 @@ from filelock import FileLock
 from pii_manifests import PiiError
 from pii_manifests.files import write_atomically
 from pii_worker.errors import InputError
-from pii_worker.files.stream import Segment
+from pii_worker.files.stream import Stretch
 from pii_worker.redact.masker import Masker
 from pii_worker.redact.vault import Vault
 
@@ -88,16 +88,16 @@ class VaultFile:
         finally:
             self._lock.release()
 
-    def saved_first(self, segments: Iterator[Segment], masker: Masker) -> Iterator[Segment]:
-        """`segments`, each after the save that it needs. As the file grows, saves come further apart."""
-        held: list[Segment] = []
+    def saved_first(self, stretches: Iterator[Stretch], masker: Masker) -> Iterator[Stretch]:
+        """`stretches`, each after the save that it needs. As the file grows, saves come further apart."""
+        held: list[Stretch] = []
         size = 0
         try:
-            for segment in segments:
-                held.append(segment)
-                size += len(segment.text)
+            for stretch in stretches:
+                held.append(stretch)
+                size += len(stretch.text)
                 file_size = self._stamp[1] if self._stamp else 0
-                if segment.paused or size >= file_size or len(masker.entries) == len(self._vault):
+                if stretch.paused or size >= file_size or len(masker.entries) == len(self._vault):
                     self.save(masker)
                     yield from held
                     held, size = [], 0

@@ -1,76 +1,97 @@
-"""A policy made ready to use: checked against the model, with its patterns compiled."""
+"""A policy made ready to use: checked against the detectors, with its lists and patterns compiled."""
 
-from bisect import bisect_right
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import accumulate, islice
+from itertools import islice
+from typing import NamedTuple
 
 from pii_manifests import KINDS, is_kind_name
 from pii_manifests.validation import named
-from pii_worker import rules
-from pii_worker.detect.merge import Candidate, Rank
 from pii_worker.errors import PolicyError
-from pii_worker.model.tags import BIAS_NAMES
-from pii_worker.policy.patterns import Budget, compile_patterns
+from pii_worker.policy.patterns import Budget, Patterns
 from pii_worker.policy.settings import Policy, to_json
 from pii_worker.text.literals import Finder
-from pii_worker.text.spans import Span, Text
+from pii_worker.text.spans import Span
 from pii_worker.text.view import make_view
 
 
-class Selection:
-    def __init__(
-        self,
-        policy: Policy,
-        model_kinds: Collection[str],
-        model_scores: Mapping[str, float],
-        budget: Budget | None,
-    ) -> None:
-        """`budget` is for compiling the patterns."""
+class Detectors(NamedTuple):
+    """What the rules and the model offer.
+
+    Attributes:
+        column_kinds: What the rules find under a telling header or key, but not in running text.
+        model_scores: The model's own thresholds, by kind.
+    """
+
+    rule_kinds: Collection[str]
+    column_kinds: Collection[str]
+    model_kinds: Collection[str]
+    model_scores: Mapping[str, float]
+    bias_names: Collection[str]
+
+
+class CompiledPolicy:
+    """`policy`, for these `detectors`. Compiling its patterns is charged to `budget`, if given.
+
+    Attributes:
+        kinds: The kinds that can be reported.
+        rule_kinds: The kinds that the rules must look for.
+        fingerprint: The same for equal policies, and so part of a cache's key.
+    """
+
+    def __init__(self, policy: Policy, detectors: Detectors, budget: Budget | None) -> None:
         self.fingerprint = to_json(policy)
         self.uses_rules = policy.rules is not False
         self.argmax = policy.decode == "argmax"
         self.biases = dict(policy.biases or {})
-        _check_names("biases", self.biases, BIAS_NAMES)
+        _check_names("biases", self.biases, detectors.bias_names)
         self._min_score = policy.min_score
-        self._model_scores = model_scores
+        self._model_scores = detectors.model_scores
 
         forced = _forced_kinds(policy)
-        known = {*KINDS, *model_kinds, *forced}
+        known = {*KINDS, *detectors.model_kinds, *forced}
         _check_names("kinds", policy.kinds or (), known)
         _check_names("min_score", policy.min_score if isinstance(policy.min_score, Mapping) else (), known)
         self._wanted = frozenset(known if policy.kinds is None else policy.kinds)
-        from_model = self._wanted.intersection(model_kinds if policy.model is not False else ())
-        self.rule_kinds = self._wanted.intersection(rules.KINDS_FOUND if self.uses_rules else ())
+        from_model = self._wanted.intersection(detectors.model_kinds if policy.model is not False else ())
+        self.rule_kinds = self._wanted.intersection(detectors.rule_kinds if self.uses_rules else ())
         self.uses_model = bool(from_model)
         found = from_model | self.rule_kinds | forced
-        self.kinds = (*(kind for kind in KINDS if kind in found), *sorted(found.difference(KINDS)))
         if not found:
             raise PolicyError(
                 "the policy leaves no detector: turn on `rules` or `model`, list `kinds` that they find, "
-                "or add `deny` or `patterns`"
+                "or add `deny`, `patterns` or `fields`"
             )
+        found |= self._wanted.intersection(detectors.column_kinds if self.uses_rules else ())
+        self.kinds = (*(kind for kind in KINDS if kind in found), *sorted(found.difference(KINDS)))
 
         if policy.allow_patterns and self.uses_rules:  # An allowed value of any kind hides what is inside it.
-            self.rule_kinds = frozenset(rules.KINDS_FOUND)
-        self._allow = Finder(_spellings(policy.allow or ()))
-        self._allow_patterns = compile_patterns("allow_patterns", policy.allow_patterns or (), budget)
+            self.rule_kinds = frozenset(detectors.rule_kinds)
+        self.allow = Finder(_spellings(policy.allow or ()))
+        self._allow_patterns = Patterns("allow_patterns", policy.allow_patterns or (), budget)
         self._deny = {
             kind: Finder(_spellings(values), whole_words=False)
             for kind, values in (policy.deny or {}).items()
         }
         self._patterns = {
-            kind: compile_patterns(f"patterns.{kind}", sources, budget)
+            kind: Patterns(f"patterns.{kind}", sources, budget)
             for kind, sources in (policy.patterns or {}).items()
         }
-        self.has_forced = bool(forced)
-        self._has_allowed = bool(policy.allow or policy.allow_patterns)
+        self._fields = [
+            (kind, name.strip().casefold().split("*"))
+            for kind, names in (policy.fields or {}).items()
+            for name in names
+        ]
+        self.has_allowed = bool(policy.allow or policy.allow_patterns)
+        self.has_searches = bool(self._deny or self._patterns)
+        self.has_fields = bool(self._fields)
 
-    def forced(self, text: str, budget: Budget) -> list[Span]:
-        """The matches of `deny` and `patterns`, which no other key can hide."""
+    def search(self, text: str, budget: Budget) -> list[Span]:
+        """The matches of `deny` and `patterns` in `text`. No other key can hide them."""
         found: list[tuple[str, Sequence[tuple[int, int]]]] = []
         count = 0
         for kind, name, places in self._searches(text, budget):
-            budget.foresee_matches(count := count + len(places), name)
+            count += len(places)
+            budget.check_matches(count, name)
             found.append((kind, places))
         return [Span(start, end, kind) for kind, places in found for start, end in places]
 
@@ -79,40 +100,47 @@ class Selection:
             yield kind, f"`deny.{kind}`", list(islice(finder.places(text), budget.matches_left + 1))
         data = text.encode() if self._patterns else b""
         for kind, patterns in self._patterns.items():
-            for pattern in patterns:
+            for pattern in patterns.that_may_match(data, budget):
                 yield kind, pattern.name, pattern.find(data, budget)
 
+    def field_kind(self, keys: Sequence[str]) -> str | None:
+        """The kind that `fields` gives to a value under `keys`. The nearest key counts first."""
+        names = [key.strip().casefold() for key in reversed(keys)]
+        return next((kind for name in names for kind, parts in self._fields if _fits(name, parts)), None)
+
     def is_wanted(self, span: Span) -> bool:
+        """Whether `span` is of a kind that is asked for, and scores high enough."""
         least = self._min_score.get(span.label) if isinstance(self._min_score, Mapping) else self._min_score
         if least is None:
             least = self._model_scores.get(span.label, 0) if span.source == "model" else 0
         return span.label in self._wanted and span.score >= least
 
-    def not_allowed(
-        self, text: str, candidates: list[Candidate], seen: Sequence[Span], budget: Budget
-    ) -> list[Candidate]:
-        """Without what lies inside an allowed value: the name in an allowed address is allowed with it."""
-        if not self._has_allowed or not candidates:
-            return candidates
-        allowed = self._allow.find(text)
-        if self._allow_patterns:
-            places = {(span.start, span.end) for span in (*seen, *(one.span for one in candidates))}
-            for start, end in places:
-                value = text[start:end].encode()
-                if any(pattern.matches_whole(value, budget) for pattern in self._allow_patterns):
-                    allowed.append((start, end))
-        allowed.sort()
-        starts = [start for start, _ in allowed]
-        reach = [0, *accumulate((end for _, end in allowed), max)]
-        return [
-            one
-            for one in candidates
-            if one.rank == Rank.POLICY or reach[bisect_right(starts, one.span.start)] < one.span.end
-        ]
+    def allows(self, value: str, budget: Budget) -> bool:
+        """Whether all of `value`, as a view gives it, is in `allow` or matches one of `allow_patterns`."""
+        if (0, len(value)) in self.allow.places(value):
+            return True
+        data = value.encode()
+        return any(
+            one.matches_whole(data, budget) for one in self._allow_patterns.that_may_match(data, budget)
+        )
+
+
+def _fits(name: str, parts: Sequence[str]) -> bool:
+    """Whether `name` is `parts` with anything between them. Unlike `fnmatch`, it leaves `[` and `?` plain."""
+    if len(parts) == 1:
+        return name == parts[0]
+    if not name.startswith(parts[0]):
+        return False
+    rest = name[len(parts[0]) :]
+    for part in filter(None, parts[1:-1]):
+        _, found, rest = rest.partition(part)
+        if not found:
+            return False
+    return rest.endswith(parts[-1])
 
 
 def _forced_kinds(policy: Policy) -> set[str]:
-    tables = {"deny": policy.deny or {}, "patterns": policy.patterns or {}}
+    tables = {"deny": policy.deny or {}, "patterns": policy.patterns or {}, "fields": policy.fields or {}}
     for key, table in tables.items():
         for kind in table:
             if not is_kind_name(kind):
@@ -133,4 +161,4 @@ def _spellings(values: Iterable[str]) -> Iterator[str]:
     """Literals are sought in the view, so each also counts in the form that it has there."""
     for value in values:
         yield value
-        yield make_view(Text(value)).text
+        yield make_view(value).text

@@ -19,7 +19,22 @@ Value = Annotated[str, msgspec.Meta(min_length=1)]
 
 
 class Policy(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
-    """A key that is None is not set: it keeps the value of the policy beneath, or its default."""
+    """What to report. A key that is None keeps the value of the policy beneath, or its default.
+
+    Attributes:
+        kinds: Report only these kinds.
+        min_score: The lowest score that is reported: one number, or one for each kind.
+        allow: Values that are never reported, nor is anything inside them.
+        allow_patterns: The same, for values that one of these RE2 patterns matches from end to end.
+        deny: By kind, literals that are always reported.
+        patterns: By kind, RE2 patterns whose matches are always reported.
+        fields: By kind, column headers or keys whose values are always reported, whole. Letter case does not
+            count, and `*` matches anything.
+        rules: False turns the rules off.
+        model: False turns the model off.
+        decode: How the model's scores become spans.
+        biases: Numbers that trade the model's precision for recall.
+    """
 
     kinds: Sequence[str] | None = None
     min_score: Score | Mapping[str, Score] | None = None
@@ -27,6 +42,7 @@ class Policy(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     allow_patterns: Sequence[Value] | None = None
     deny: Mapping[str, Sequence[Value]] | None = None
     patterns: Mapping[str, Sequence[Value]] | None = None
+    fields: Mapping[str, Sequence[Value]] | None = None
     rules: bool | None = None
     model: bool | None = None
     decode: Literal["viterbi", "argmax"] | None = None
@@ -77,9 +93,9 @@ def _converted(document: object, name: str) -> Policy:
 
 
 def overlay(base: Policy, top: Policy) -> Policy:
-    """`top`'s keys replace `base`'s, except that `deny` and `patterns` add to them."""
+    """`top`'s keys replace `base`'s, except that `deny`, `patterns` and `fields` add to them."""
     keys = {name: value for name, value in msgspec.structs.asdict(top).items() if value is not None}
-    for name in keys.keys() & {"deny", "patterns"}:
+    for name in keys.keys() & {"deny", "patterns", "fields"}:
         below, above = getattr(base, name) or {}, keys[name]
         keys[name] = {kind: [*below.get(kind, ()), *above.get(kind, ())] for kind in (*below, *above)}
     return msgspec.structs.replace(base, **keys)

@@ -1,8 +1,8 @@
 """Replacing found values by placeholders, and putting them back."""
 
 from pii_worker.redact.placeholders import Style, check_options
-from pii_worker.redact.request import Redaction, redact_texts
+from pii_worker.redact.request import Redaction
 from pii_worker.redact.restoring import Escape, Restored
 from pii_worker.redact.vault import Vault, restore
 
-__all__ = ["Escape", "Redaction", "Restored", "Style", "Vault", "check_options", "redact_texts", "restore"]
+__all__ = ["Escape", "Redaction", "Restored", "Style", "Vault", "check_options", "restore"]

@@ -1,57 +1,66 @@
-"""Replacements in a text, and the way back from the edited text to the original."""
+"""The masker's changes to a document, and the way between the edited document and the original."""
 
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
+from pii_worker.formats.document import Document, Segment
+from pii_worker.formats.syntax import Replacement, replaced
 from pii_worker.text.spans import Source, Span
 
 
 class Edit(NamedTuple):
-    """`text[start:end]` becomes `placeholder`, in quotes if it was a JSON number."""
+    """`text[start:end]` becomes `replacement`: a placeholder, escaped or quoted as its place needs."""
 
     start: int
     end: int
     label: str
     score: float
     source: Source
-    placeholder: str
-    quoted: bool
+    replacement: str
 
     @property
     def span(self) -> Span:
         return Span(self.start, self.end, self.label, self.score, self.source)
 
-    @property
-    def replacement(self) -> str:
-        return f'"{self.placeholder}"' if self.quoted else self.placeholder
+
+def replacements(edits: Iterable[Edit]) -> list[Replacement]:
+    """`edits`, as `Document.rebuilt` takes them."""
+    return [(edit.start, edit.end, edit.replacement) for edit in edits]
 
 
 def apply_edits(text: str, edits: Iterable[Edit]) -> str:
-    parts: list[str] = []
-    at = 0
-    for edit in edits:
-        parts += text[at : edit.start], edit.replacement
-        at = edit.end
-    return "".join(parts) + text[at:]
+    """`text` with sorted, disjoint `edits` made."""
+    return replaced(text, replacements(edits))
 
 
-def replaced_ranges(edits: Sequence[Edit]) -> list[tuple[int, int]]:
-    """Where the replacements stand in the edited text."""
-    places = []
-    shift = 0
-    for edit in edits:
-        places.append((edit.start + shift, edit.start + shift + len(edit.replacement)))
-        shift = places[-1][1] - edit.end
-    return places
+class Edited:
+    """A document after `edits`, with its segments at their new places.
 
+    Attributes:
+        document: The edited document.
+        placeholders: Where the replacements stand in it.
+    """
 
-def combine(earlier: Sequence[Edit], later: Sequence[Edit]) -> list[Edit]:
-    """Both as edits of the original. `later` are edits of the edited text, between the replacements."""
-    ends = [end for _, end in replaced_ranges(earlier)]
-    combined = list(earlier)
-    for edit in later:
-        index = bisect_right(ends, edit.start) - 1
-        shift = ends[index] - earlier[index].end if index >= 0 else 0
-        combined.append(edit._replace(start=edit.start - shift, end=edit.end - shift))
-    return sorted(combined)
+    def __init__(self, original: Document, edits: Sequence[Edit]) -> None:
+        self._old_ends = [edit.end for edit in edits]
+        self._growth = [0, *accumulate(len(edit.replacement) - edit.end + edit.start for edit in edits)]
+        self.placeholders = [(self.moved(edit.start), self.moved(edit.end)) for edit in edits]
+        self.document = Document(
+            apply_edits(original.text, edits),
+            [self._moved_segment(segment) for segment in original.segments],
+            [self._moved_segment(passage) for passage in original.passages],
+        )
+
+    def moved(self, offset: int) -> int:
+        """Where an offset of the original, which is not inside an edit, is now."""
+        return offset + self._growth[bisect_right(self._old_ends, offset)]
+
+    def in_original(self, edit: Edit) -> Edit:
+        """An `edit` of the edited document, which lies between the replacements, as one of the original."""
+        shift = self._growth[bisect_right(self.placeholders, edit.start, key=lambda place: place[1])]
+        return edit._replace(start=edit.start - shift, end=edit.end - shift)
+
+    def _moved_segment(self, segment: Segment) -> Segment:
+        return Segment(self.moved(segment.start), self.moved(segment.end), *segment[2:])

@@ -15,10 +15,11 @@ REVERSIBLE = frozenset({"numbered", "hash"})
 NAME = "[A-Z][A-Z0-9_]{0,63}"
 SUFFIX = "[0-9a-f]{16}|[0-9]{1,9}"
 MAX_NUMBER = 999_999_999
+AS_NUMBER = "_as_number"
 
 _REVERSIBLE = re.compile(f"<({NAME})_({SUFFIX})>")
 # Go's JSON encoder, among others, escapes angle brackets.
-_SHOWN = re.compile(rf"(?:<|\\u003[cC])(({NAME}?)(?:_(?:{SUFFIX}))?)(?:>|\\u003[eE])")
+_SHOWN = re.compile(rf"(?:<|\\u003[cC]|&lt;)(({NAME}?)(?:_(?:{SUFFIX}))?)(?:>|\\u003[eE]|&gt;)")
 
 
 class Shown(NamedTuple):
@@ -50,7 +51,7 @@ def parse(placeholder: str) -> tuple[str, int] | None:
 
 
 def shown_in(text: str) -> Iterator[Shown]:
-    if "<" in text or "\\u003" in text:
+    if "<" in text or "\\u003" in text or "&lt;" in text:
         for match in _SHOWN.finditer(text):
             yield Shown(match.start(), match.end(), f"<{match[1]}>", match[2].lower())
 
@@ -69,3 +70,13 @@ def irreversible(style: Style, kind: str, value: str) -> str:
     if style == "mask":
         return "*" * len(value)
     return "<REDACTED>" if style == "redacted" else f"<{kind.upper()}>"
+
+
+def as_number(kind: str) -> str:
+    """The kind in the placeholder of a bare number that had to be quoted, and is restored without quotes."""
+    return kind + AS_NUMBER
+
+
+def plain_kind(kind: str) -> str:
+    """The reverse of `as_number`. Any other kind stays as it is."""
+    return kind.removesuffix(AS_NUMBER)

@@ -1,14 +1,14 @@
-"""Redacting the texts of one request."""
+"""The result of redacting one text of a request."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Sequence
 
 import msgspec
 
+from pii_worker.detect.pipeline import Detection
 from pii_worker.redact.edits import apply_edits
 from pii_worker.redact.masker import Detect, Masker
-from pii_worker.redact.placeholders import Style
 from pii_worker.redact.vault import Vault
-from pii_worker.text.spans import Span, Text
+from pii_worker.text.spans import Span
 
 
 class Redaction(msgspec.Struct, frozen=True):
@@ -19,29 +19,13 @@ class Redaction(msgspec.Struct, frozen=True):
     vault: Vault
 
 
-def redact_texts(
-    texts: Sequence[Text],
-    found: Sequence[Sequence[Span]],
-    *,
-    style: Style = "numbered",
-    vault: Mapping[str, str] | None = None,
-    key: str | bytes | None = None,
-    kinds: Collection[str] = (),
-    detect: Detect | None = None,
+def redact_detected(
+    detections: Sequence[Detection], masker: Masker, detect: Detect | None
 ) -> list[Redaction]:
-    """Mask the spans `found` in each text, and every recurrence of their values and the vault's.
-
-    The spans are as the detector gives them. `kinds` are its own, whose placeholders are left alone.
-    With `detect`, the masked texts are read again, so that redacting them would change nothing.
-    """
-    masker = Masker(style, key, kinds=kinds)
-    masker.adopt(Vault(vault))
-    located = masker.locate(texts, found)
-    edits = [masker.replace(text, spans) for text, spans in zip(texts, located, strict=True)]
-    if detect is not None:
-        edits = masker.settle(texts, edits, detect)
-    result = Vault(masker.entries)
+    """Mask `detections` with `masker`. The results share one vault. `detect` is as for `Masker.mask`."""
+    edits = masker.mask(detections, detect)
+    vault = Vault(masker.entries)
     return [
-        Redaction(apply_edits(text.text, its), [edit.span for edit in its], result)
-        for text, its in zip(texts, edits, strict=True)
+        Redaction(apply_edits(detection.document.text, its), [edit.span for edit in its], vault)
+        for detection, its in zip(detections, edits, strict=True)
     ]

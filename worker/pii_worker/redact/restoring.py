@@ -1,7 +1,7 @@
 """Putting values back in place of their placeholders, in a whole text or in a stream."""
 
-import json
 import re
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal
@@ -9,7 +9,10 @@ from typing import Literal
 import msgspec
 
 from pii_worker.errors import InputError, LimitError
+from pii_worker.formats.document import Document, Segment
+from pii_worker.formats.syntax import Replacement, encoded, escape_json, replaced, stored
 from pii_worker.limits import MAX_FRAME_BYTES
+from pii_worker.redact import placeholders
 from pii_worker.redact.placeholders import NAME, SUFFIX
 
 Escape = Literal["json"]
@@ -63,7 +66,7 @@ def restore_text(
             if (value := values.get(placeholder := f"<{whole[1]}>")) is None:
                 unknown[placeholder] = None
             else:
-                replacements[mark] = _escape_json(value) if escape else value
+                replacements[mark] = escape_json(value) if escape else value
         elif partial and mark != _BACKSLASH:
             pending, replacements[mark] = mark, ""
     if max_bytes is not None:
@@ -94,10 +97,47 @@ def restore_chunks(
         yield pending
 
 
-def _escape_json(value: str) -> str:
-    """`value` as the inside of a JSON string. A lone surrogate is escaped, since UTF-8 cannot hold it."""
-    return json.dumps(value, ensure_ascii=False)[1:-1].encode(errors="backslashreplace").decode()
+def restore_document(document: Document, values: Mapping[str, str]) -> tuple[list[Replacement], list[str]]:
+    """The replacements that put `values` back into `document`, and the placeholders that `values` lacks.
+
+    Each value is written as the segment that it lands in needs: escaped in JSON, quoted in CSV.
+    """
+    text, segments = document.text, document.segments
+    by_segment: dict[Segment, list[Replacement]] = {}
+    unknown: dict[str, None] = {}
+    for shown in placeholders.shown_in(text):
+        index = bisect_right(segments, shown.start, key=lambda segment: segment.start) - 1
+        is_inside = index >= 0 and shown.end <= segments[index].end
+        segment = segments[index] if is_inside else Segment(shown.start, shown.end)
+        start, end = shown.start, shown.end
+        if stored(text[start:end], segment.layers) != shown.placeholder or not placeholders.parse(
+            shown.placeholder
+        ):
+            continue
+        if shown.placeholder not in values:
+            unknown[shown.placeholder] = None
+            continue
+        if (
+            shown.kind.endswith(placeholders.AS_NUMBER)
+            and text[start - 1 : start] == text[end : end + 1] == "'"
+        ):
+            start, end = start - 1, end + 1
+        by_segment.setdefault(segment, []).append(
+            (start, end, encoded(values[shown.placeholder], segment.layers))
+        )
+    replacements = [one for segment, its in by_segment.items() for one in _enclosed(text, segment, its)]
+    return replacements, list(unknown)
+
+
+def _enclosed(text: str, segment: Segment, replacements: list[Replacement]) -> list[Replacement]:
+    """A value that was found elsewhere may hold what an unquoted field cannot."""
+    enclose = segment.layers[-1].enclose if segment.layers else None
+    if enclose is None:
+        return replacements
+    inside = [(start - segment.start, end - segment.start, new) for start, end, new in replacements]
+    field = replaced(text[segment.start : segment.end], inside)
+    return replacements if enclose(field) == field else [(segment.start, segment.end, enclose(field))]
 
 
 def _json_size(value: str) -> int:
-    return len(_escape_json(value).encode())
+    return len(escape_json(value).encode())

@@ -60,7 +60,7 @@ def read_manifest(model_dir: str) -> RuntimeManifest:
 def check_start(engine: Engine) -> None:
     """Refuse now what would make the host disable the model later."""
     model = engine.model()
-    if others := sorted({*model.kinds, *engine.selection.kinds}.difference(KINDS)):
+    if others := sorted({*model.kinds, *engine.policy.kinds}.difference(KINDS)):
         raise InputError(f"AstrLink knows only its ten kinds, not {', '.join(others)}; map or remove them")
     mapping = model.manifest.label_mapping
     if model.adapter.joins_split_characters and any(label != kind for label, kind in mapping.items()):

@@ -8,7 +8,7 @@ import msgspec
 from pii_manifests import PiiError
 from pii_manifests.validation import validated
 from pii_worker.errors import InputError
-from pii_worker.formats.json_shape import check_shape
+from pii_worker.formats.json_limits import check_shape
 from pii_worker.limits import MAX_VALUES
 from pii_worker.rpc.framing import BOM
 

@@ -30,7 +30,7 @@ def info(engine: Engine, params: InfoParams) -> InfoResult:
         PROTOCOL,
         __version__,
         ModelInfo(model.manifest.identity, model.manifest.adapter, model.tuning_level),
-        engine.selection_for(params.policy).kinds,
+        engine.policy_for(params.policy).kinds,
         {
             "text_bytes": engine.max_text_bytes,
             "texts": limits.MAX_TEXTS,

@@ -27,7 +27,7 @@ def assigned(text: str, start: int, end: int) -> Place | None:
     split = len(before) - (stem.end() if stem else 0)
     head = _NAME_HEAD.match(text, start, end)
     name, before = before[split:] + (head[0] if head else ""), before[:split]
-    grade = _grade(name, before)
+    grade = grade_of(name, before)
     if grade is None or text.startswith("::", end - 1):
         return None
     sign = _sign(text[start:end])
@@ -76,7 +76,7 @@ def introduced(text: str, start: int, end: int, grade: str) -> Place | None:
     return values.whole(text, value) if shapes.passes(value.text, grade) else None
 
 
-def _grade(name: str, before: str) -> str | None:
+def grade_of(name: str, before: str = "") -> str | None:
     """What a value must pass for, given how much its name proves. None if the name is not a secret's."""
     parts = shapes.pieces(name)
     while parts and (parts[-1].isdigit() or parts[-1] in shapes.words("suffixes")):

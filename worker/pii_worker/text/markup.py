@@ -45,7 +45,10 @@ _LONGEST_JOINT = 1000
 
 
 def colour_codes(text: str) -> Iterator[Rewrite]:
-    """The terminal codes in `text`, also as logs spell them out. One that moves the cursor reads as a space."""
+    """The terminal codes in `text`, also as logs spell them out.
+
+    One that moves the cursor reads as a space.
+    """
     is_pasted = "[" in text and any(reset in text for reset in _RESETS)
     if is_pasted or "\x1b" in text:
         for code in (_COLOUR if "\x1b" in text else _PASTED_COLOUR).finditer(text):

@@ -25,4 +25,4 @@ class Text(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     text: str
     context: str | None = None
-    format: Literal["text", "json"] | None = None
+    format: Literal["text", "json", "html"] | None = None

@@ -21,8 +21,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from pii_worker.text import encoded, markup, wrapping
-from pii_worker.text.escapes import Rewrite, json_escapes, plain_escapes
-from pii_worker.text.spans import Text
+from pii_worker.text.escapes import Rewrite, plain_escapes
 
 DEPTH = 3
 """How many layers of one encoding are undone."""
@@ -117,7 +116,10 @@ class View(NamedTuple):
     earlier: Sequence["View"] = ()
 
     def to_original(self, start: int, end: int) -> Range:
-        """Where `text[start:end]` stood. Escapes at its edges are taken whole, and dropped text is left out."""
+        """Where `text[start:end]` stood.
+
+        Escapes at its edges are taken whole, and dropped text is left out.
+        """
         for one in reversed(self.passes):
             start, end = one.back(start, end)
         return start, end
@@ -148,13 +150,11 @@ class View(NamedTuple):
         return (max(start, first), min(end, last)) if first < end and start < last else None
 
 
-def make_view(text: Text) -> View:
+def make_view(text: str) -> View:
     """The view of `text`, decoded as far as it goes."""
-    view = View(text.text)
+    view = View(text)
     if not _SIGN.search(view.text):
         return _normalised(view)
-    if text.format == "json":
-        view = _rewritten(view, json_escapes(view.text))
     # A tool's output inside a message inside a log is escaped more than once.
     unescaped = _decoded(view, _ESCAPES)
     view = _decoded(view if unescaped is view else _decoded(unescaped, _ESCAPES), _COLOURS)
@@ -172,12 +172,6 @@ def make_view(text: Text) -> View:
     return View(joined.text, joined.passes, earlier) if earlier else joined
 
 
-def bare_view(text: Text) -> View:
-    """`text` with only the changes that a model cannot do without: what its makers' runtime would give it."""
-    view = _rewritten(View(text.text), json_escapes(text.text) if text.format == "json" else ())
-    return View(without_surrogates(view.text), view.passes)
-
-
 def without_surrogates(text: str) -> str:
     """`text` with U+FFFD for each lone surrogate, which UTF-8 cannot hold."""
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
@@ -186,15 +180,15 @@ def without_surrogates(text: str) -> str:
 def _decoded(view: View, decoders: Iterable[_Decoder]) -> View:
     for sign, find, is_markup in decoders:
         if sign in view.text:
-            view = _rewritten(view, find(view.text), is_markup)
+            view = edited(view, find(view.text), is_markup)
     return view
 
 
 def _normalised(view: View) -> View:
     if view.text.isascii():
         return view
-    view = _rewritten(view, ((*match.span(), "") for match in _INVISIBLE.finditer(view.text)))
-    view = _rewritten(view, _compositions(view.text))
+    view = edited(view, ((*match.span(), "") for match in _INVISIBLE.finditer(view.text)))
+    view = edited(view, _compositions(view.text))
     folded = _FOLDED.sub(lambda match: match[0].translate(_FOLDS), view.text)
     return View(without_surrogates(folded), view.passes)
 
@@ -207,8 +201,8 @@ def _compositions(text: str) -> Iterator[Rewrite]:
             yield start, end, letter
 
 
-def _rewritten(view: View, rewrites: Iterable[Rewrite], is_markup: bool = False) -> View:
-    """`view` itself if there are no `rewrites`."""
+def edited(view: View, rewrites: Iterable[Rewrite], is_markup: bool = False) -> View:
+    """`view` after one more pass of `rewrites`, or itself if there are none. Masks leave markup in place."""
     changes = _Pass([], [], [], [], is_markup)
     parts: list[str] = []
     old = new = 0

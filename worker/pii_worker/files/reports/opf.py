@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from pii_worker.files.reports.spool import Spool
-from pii_worker.files.stream import Segment
+from pii_worker.files.stream import Stretch
 from pii_worker.redact.edits import apply_edits
 
 LABELS = {
@@ -30,23 +30,23 @@ _SPAN = """
     }}"""
 
 
-def json_report(segments: Iterable[Segment], *, typed: bool, path: str | None) -> Iterator[str]:
+def json_report(stretches: Iterable[Stretch], *, typed: bool, path: str | None) -> Iterator[str]:
     """One object, as `json.dumps(indent=2)` would write it. Nothing is yielded until all is read."""
     counts: Counter[str] = Counter()
     with Spool() as text, Spool() as spans, Spool() as redacted:
         offset = 0
-        for segment in segments:
-            text.add(_quote(segment.text)[1:-1])
-            redacted.add(_quote(apply_edits(segment.text, segment.edits))[1:-1])
+        for stretch in stretches:
+            text.add(_quote(stretch.text)[1:-1])
+            redacted.add(_quote(apply_edits(stretch.text, stretch.edits))[1:-1])
             listed = []
-            for edit in segment.edits:
+            for edit in stretch.edits:
                 label = edit.label if typed else "redacted"
-                value, placeholder = _quote(segment.text[edit.start : edit.end]), _quote(edit.replacement)
+                value, placeholder = _quote(stretch.text[edit.start : edit.end]), _quote(edit.replacement)
                 span = _SPAN.format(label, offset + edit.start, offset + edit.end, value, placeholder)
                 listed.append(f",{span}" if counts else span)
                 counts[label] += 1
             spans.add("".join(listed))
-            offset += len(segment.text)
+            offset += len(stretch.text)
         summary = {
             "output_mode": "typed" if typed else "redacted",
             "span_count": counts.total(),

@@ -8,7 +8,7 @@ from importlib import resources
 
 from pii_worker.files.reports.places import Cursor
 from pii_worker.files.reports.spool import Spool
-from pii_worker.files.stream import Segment
+from pii_worker.files.stream import Stretch
 
 # Controls, and the marks that would reorder the text around them.
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -38,14 +38,14 @@ class Page:
         self._counts: Counter[str] = Counter()
         self._inputs: list[tuple[str, int]] = []
 
-    def add(self, name: str, segments: Iterable[Segment]) -> None:
+    def add(self, name: str, stretches: Iterable[Stretch]) -> None:
         counts: Counter[str] = Counter()
         cursor = Cursor()
         # An input that fails half way must leave nothing on the page.
         with Spool() as marked:
-            for segment in segments:
-                marked.add("".join(_marked(segment, cursor)))
-                counts.update(edit.label for edit in segment.edits)
+            for stretch in stretches:
+                marked.add("".join(_marked(stretch, cursor)))
+                counts.update(edit.label for edit in stretch.edits)
             total = counts.total()
             self._body.add(
                 f'<details id="input-{len(self._inputs)}"{" open" if total else ""}><summary>{_text(name)} '
@@ -86,10 +86,10 @@ class Page:
             yield f"body:has(#show-{kind}:not(:checked)) mark.kind-{kind} {{ --strength: 0; --tag: none; }}\n"
 
 
-def _marked(segment: Segment, cursor: Cursor) -> Iterator[str]:
+def _marked(stretch: Stretch, cursor: Cursor) -> Iterator[str]:
     at = 0
-    for edit in segment.edits:
-        between, value = segment.text[at : edit.start], segment.text[edit.start : edit.end]
+    for edit in stretch.edits:
+        between, value = stretch.text[at : edit.start], stretch.text[edit.start : edit.end]
         cursor.advance(between)
         yield (
             f'{_text(between)}<mark class="kind-{edit.label}" data-kind="{edit.label}" '
@@ -98,8 +98,8 @@ def _marked(segment: Segment, cursor: Cursor) -> Iterator[str]:
         )
         cursor.advance(value)
         at = edit.end
-    cursor.advance(segment.text[at:])
-    yield _text(segment.text[at:])
+    cursor.advance(stretch.text[at:])
+    yield _text(stretch.text[at:])
 
 
 def _text(text: str) -> str:

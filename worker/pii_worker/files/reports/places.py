@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from pii_worker.files.stream import Segment
+from pii_worker.files.stream import Stretch
 
 
 class Cursor:
@@ -23,13 +23,13 @@ class Cursor:
         self._after_return = text[-1] == "\r"
 
 
-def check_lines(name: str, segments: Iterable[Segment]) -> Iterator[str]:
+def check_lines(name: str, stretches: Iterable[Stretch]) -> Iterator[str]:
     cursor = Cursor()
-    for segment in segments:
+    for stretch in stretches:
         lines, at = [], 0
-        for edit in segment.edits:
-            cursor.advance(segment.text[at : edit.start])
+        for edit in stretch.edits:
+            cursor.advance(stretch.text[at : edit.start])
             lines.append(f"{name}:{cursor.line}:{cursor.column} {edit.label}\n")
             at = edit.start
-        cursor.advance(segment.text[at:])
+        cursor.advance(stretch.text[at:])
         yield "".join(lines)

@@ -11,7 +11,13 @@ _STEP[list(b"[{")] = 1
 _STEP[list(b"]}")] = -1
 
 
+def too_deep() -> LimitError:
+    """The error for JSON that is nested past the limit."""
+    return LimitError("nesting", MAX_NESTING, f"JSON may be nested {MAX_NESTING} levels deep; flatten it")
+
+
 def check_shape(document: bytes, max_values: int | None = None) -> None:
+    """Raise if the JSON in `document` is nested too deeply, or holds more than `max_values` values."""
     brackets = document.count(b"[") + document.count(b"{")
     if brackets <= MAX_NESTING and (max_values is None or brackets + document.count(b",") <= max_values):
         return
@@ -24,9 +30,7 @@ def check_shape(document: bytes, max_values: int | None = None) -> None:
         block = block[~quoted]
         steps = _STEP[block]
         if np.cumsum(steps, dtype=np.int32).max(initial=0) + depth > MAX_NESTING:
-            raise LimitError(
-                "nesting", MAX_NESTING, f"JSON may be nested {MAX_NESTING} levels deep; flatten it"
-            )
+            raise too_deep()
         depth += int(steps.sum())
         values += int(np.count_nonzero((steps > 0) | (block == ord(","))))
         if max_values is not None and values > max_values:

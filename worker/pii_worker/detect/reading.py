@@ -1,0 +1,114 @@
+"""Running the rules and the model over pieces of text, each on its own. The model's findings are cached."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from pii_worker import rules
+from pii_worker.cache import Cache
+from pii_worker.detect.merge import Candidate, Rank
+from pii_worker.detect.views import Part
+from pii_worker.model.reader import Model
+from pii_worker.policy.compiled import CompiledPolicy
+from pii_worker.text.spans import Span
+from pii_worker.text.view import View, make_view, without_surrogates
+from pii_worker.watch import Watch
+
+_SPAN_BYTES = 160
+# The rules read a text this short about as fast as the cache answers.
+_SHORTEST_CACHED = 200
+
+
+class Request(NamedTuple):
+    """`text` is decoded by its format, but not yet viewed. `context` is read before it."""
+
+    text: str
+    context: str | None
+    by_model: bool = True
+
+
+class Findings(NamedTuple):
+    """What was found in a request's text, in that text's offsets. The policy has not filtered it yet."""
+
+    candidates: tuple[Candidate, ...]
+    tokens: int = 0
+    sensitivity: float | None = None
+
+    def in_document(self, part: Part) -> Iterator[Candidate]:
+        """The candidates at their places, if the request's text was `part`'s."""
+        return (
+            Candidate(span.moved(*part.from_decoded(span.start, span.end)), rank)
+            for span, rank in self.candidates
+        )
+
+
+class Reader:
+    """The detectors that `policy` asks for. `model` is None if none is loaded."""
+
+    def __init__(self, policy: CompiledPolicy, model: Model | None, cache: Cache) -> None:
+        self.policy = policy
+        self._model = model if policy.uses_model else None
+        self._cache = cache
+        self._policy_key = cache.key(policy.fingerprint)
+
+    def read(self, requests: Sequence[Request], watch: Watch) -> list[Findings]:
+        """The findings for each of `requests`.
+
+        Equal requests are read once, and the rest in shared batches.
+        """
+        keys = {request: self._key(request) for request in requests}
+        known = {
+            request: found
+            for request, key in keys.items()
+            if key and (found := self._cache.get(key, Findings))
+        }
+        views: dict[Request, View] = {}
+        for request in keys:
+            if request not in known:
+                watch.check()
+                view = make_view(request.text)
+                known[request] = Findings(tuple(self._by_rules(request, view)))
+                views[request] = view if self.policy.uses_rules else View(without_surrogates(request.text))
+        for request, inferred in self._by_model(views, watch):
+            known[request] = inferred._replace(candidates=known[request].candidates + inferred.candidates)
+        for request in views:
+            if key := keys[request]:
+                self._cache.put(key, known[request], _SPAN_BYTES * len(known[request].candidates))
+        return [known[request] for request in requests]
+
+    def _key(self, request: Request) -> bytes | None:
+        by_model = request.by_model and self._model is not None
+        if not by_model and len(request.text) < _SHORTEST_CACHED:
+            return None
+        parts = (part.encode("utf-8", "surrogatepass") for part in (request.text, request.context or ""))
+        return self._cache.key(self._policy_key, bytes([by_model]), *parts)
+
+    def _by_rules(self, request: Request, view: View) -> Iterator[Candidate]:
+        if not self.policy.rule_kinds:
+            return
+        lead_in = f"{without_surrogates(request.context)}: " if request.context else ""
+        for each in (view, *view.earlier):
+            spans = rules.find(lead_in + each.text, self.policy.rule_kinds) if each.text else ()
+            yield from _candidates(spans, len(lead_in), each, Rank.RULE)
+
+    def _by_model(self, views: dict[Request, View], watch: Watch) -> Iterator[tuple[Request, Findings]]:
+        requests = [request for request in views if request.by_model]
+        if self._model is None or not requests:
+            return
+        lead_ins = [self._model.lead_in(without_surrogates(request.context or "")) for request in requests]
+        inputs = [lead_in + views[request].text for lead_in, request in zip(lead_ins, requests, strict=True)]
+        readings = self._model.read(inputs, self.policy.biases, self.policy.argmax, watch)
+        for request, lead_in, text, reading in zip(requests, lead_ins, inputs, readings, strict=True):
+            spans = reading.spans
+            if self.policy.uses_rules:
+                spans = [span for span in spans if not rules.is_harmless(text, span)]
+            candidates = tuple(_candidates(spans, len(lead_in), views[request], Rank.INFERRED))
+            yield request, Findings(candidates, reading.tokens, reading.sensitivity)
+
+
+def _candidates(spans: Iterable[Span], lead_in: int, view: View, rank: Rank) -> Iterator[Candidate]:
+    """`spans` of a lead-in followed by `view.text`, in the offsets of the view's original."""
+    for span in spans:
+        if span.end > lead_in:
+            yield Candidate(
+                span.moved(*view.to_original(max(span.start - lead_in, 0), span.end - lead_in)), rank
+            )

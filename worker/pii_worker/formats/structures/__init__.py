@@ -1,0 +1,92 @@
+"""Tables and records that can stand anywhere in a text. Each module has a `find` that yields `Structure`s.
+
+A finder is given the text and a range of it. It reads a structure as far as that is sound, since people paste
+fragments and long files are read in windows. Its cost is linear in the range.
+"""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from pii_worker.formats.document import Resume, Segment
+from pii_worker.formats.grid import Grid
+from pii_worker.formats.syntax import Layers
+
+RESUME_REACH = 1 << 13
+"""How far back a window may begin, so as to begin with a whole row."""
+
+LINE = re.compile(r"([^\r\n]*+)(?:\r\n|[\r\n]|\Z)")
+
+
+class Structure(NamedTuple):
+    """A stretch of a text with `segments` of its own.
+
+    Attributes:
+        is_certain: It is surely what it seems. Otherwise it is also read as part of the text around it.
+        passages: For a certain one, the parts that are read as running text.
+    """
+
+    start: int
+    end: int
+    segments: list[Segment]
+    resume: Resume
+    is_certain: bool = True
+    passages: Sequence[Segment] = ()
+    notes: tuple[str, ...] = ()
+
+
+class Cell(NamedTuple):
+    """Where a cell's content stands, without padding or quotes."""
+
+    start: int
+    end: int
+    layers: Layers = ()
+
+
+def trimmed(text: str, start: int, end: int, layers: Layers = ()) -> Cell:
+    """`text[start:end]` as a cell, without the white space around it."""
+    raw = text[start:end]
+    content = raw.strip()
+    start += raw.find(content)
+    return Cell(start, start + len(content), layers)
+
+
+def contents(text: str, rows: Sequence[Sequence[Cell]]) -> list[list[str]]:
+    """The cells' texts, as `read_grid` takes them."""
+    return [[text[cell.start : cell.end] for cell in row] for row in rows]
+
+
+def cell_segments(rows: Sequence[Sequence[Cell]], grid: Grid) -> list[Segment]:
+    """The segments of the cells that are not empty."""
+    return [
+        Segment(*cell, *heading)
+        for row, headings in zip(rows, grid.headings, strict=True)
+        for cell, heading in zip(row, headings, strict=True)
+        if cell.start < cell.end
+    ]
+
+
+def lines(text: str, start: int, end: int) -> Iterator[tuple[int, int, int]]:
+    """For each line of `text[start:end]`: its start, its end, and the start of the next."""
+    for match in LINE.finditer(text, start, end):
+        if match.start() < end:
+            yield match.start(), match.end(1), match.end()
+
+
+def line_start(text: str, start: int, index: int) -> int:
+    """Where the line that holds `text[index]` begins, but not before `start`."""
+    feed = text.rfind("\n", start, index)
+    return max(start, feed + 1, text.rfind("\r", max(start, feed), index) + 1)
+
+
+def resume_at_rows(start: int, row_starts: Sequence[int], opening: str) -> Resume:
+    """Resume at a row of the table that begins at `start`. `opening` repeats its header."""
+
+    def resume(offset: int) -> tuple[int, str]:
+        index = bisect_right(row_starts, offset) - 1
+        if index < 0:
+            return start, ""
+        return (row_starts[index], opening) if offset - row_starts[index] <= RESUME_REACH else (offset, "")
+
+    return resume

@@ -1,0 +1,113 @@
+"""Parsing JSON into nodes that know their places. The `json` module gives values, but not where they stood.
+
+The parser stops at the first fault, and keeps what was sound before it. It can also read Python's `repr` of a
+dict, which people paste as often as JSON.
+"""
+
+import re
+from dataclasses import dataclass, field
+from typing import Literal
+
+from pii_worker.limits import MAX_NESTING
+
+STRING_BODY = re.compile(r'(?:[^"\\\x00-\x1f]++|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+')
+
+_STRING = rf'"(?P<string>{STRING_BODY.pattern})(?:"|(?P<cut>(?:\\(?:u[0-9a-fA-F]{{0,3}})?)?)\Z)'
+_OTHERS = (
+    r"(?P<mark>[][{}:,])|(?:(?P<number>-?(?:0|[1-9][0-9]*+)(?:\.[0-9]++)?+(?:[eE][+-]?[0-9]++)?+)"
+    r"|(?P<literal>true|false|null|NaN|-?Infinity%s))(?=[]} \t\r\n,]|\Z)"
+)
+_TOKEN = re.compile(rf"[ \t\r\n]*+(?:{_STRING}|{_OTHERS % ''})")
+_PYTHON_TOKEN = re.compile(
+    rf"[ \t\r\n]*+(?:{_STRING}|'(?P<python>(?:[^'\\\n]++|\\.)*+)'|{_OTHERS % '|True|False|None'})"
+)
+
+Kind = Literal["object", "array", "string", "number", "literal"]
+
+
+@dataclass(slots=True)
+class Node:
+    """A value. A string's range leaves its quotes out; `begin` is where it, or its key, begins."""
+
+    kind: Kind
+    start: int
+    end: int
+    begin: int
+    key: "Node | None" = None
+    children: "list[Node]" = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Parse:
+    """`root` is sound up to `sound_until`. The parser stopped at `stopped`."""
+
+    root: Node | None
+    sound_until: int
+    stopped: int
+    is_complete: bool = False
+    is_too_deep: bool = False
+
+
+def parse(text: str, start: int, end: int, *, python: bool = False) -> Parse:
+    """Read one value from `text[start:end]`. With `python`, single quotes and `None` are allowed too."""
+    pattern = _PYTHON_TOKEN if python else _TOKEN
+    result = Parse(None, start, start)
+    path: list[Node] = []
+    key: Node | None = None
+    expects = "value"
+    while not result.is_complete and (token := pattern.match(text, result.stopped, end)):
+        mark = token["mark"]
+        if mark in ("]", "}"):
+            if not path or key or (path[-1].kind == "array") != (mark == "]"):
+                break
+            path.pop().end = result.sound_until = token.end()
+            expects = ","
+        elif mark in (",", ":"):
+            if mark != expects:
+                break
+            expects = "key" if mark == "," and path[-1].kind == "object" else "value"
+        else:
+            node = _node(token)
+            if expects == "key" and node.kind == "string":
+                key, expects = node, ":"
+            elif expects != "value":
+                break
+            elif mark and len(path) == MAX_NESTING:
+                result.is_too_deep = True
+                break
+            else:
+                if key:
+                    node.key, node.begin, key = key, key.begin, None
+                if path:
+                    path[-1].children.append(node)
+                result.root = result.root or node
+                if mark:
+                    path.append(node)
+                    expects = "key" if mark == "{" else "value"
+                else:
+                    result.sound_until, expects = token.end(), ","
+        result.stopped = token.end()
+        result.is_complete = not path
+    _close(path, result.sound_until)
+    return result
+
+
+def _node(token: re.Match[str]) -> Node:
+    name = "string" if token.lastgroup == "cut" else token.lastgroup or ""
+    start, end = token.span(name)
+    if name in ("string", "python"):
+        return Node("string", start, end, start - 1)
+    kinds: dict[str, Kind] = {"{": "object", "[": "array", "number": "number", "literal": "literal"}
+    return Node(kinds[token["mark"] or name], start, end, start)
+
+
+def _close(path: list[Node], sound_until: int) -> None:
+    """End the containers that were left open, and drop those that begin after the last sound value."""
+    for node in path:
+        node.end = sound_until
+        if (
+            node.children
+            and node.children[-1].start >= sound_until
+            and node.children[-1].kind in ("object", "array")
+        ):
+            node.children.pop()

@@ -1,0 +1,166 @@
+"""JSON values as segments, each under the keys that lead to it.
+
+Three things name a value besides its own key: a neighbour (`{"name": "PIN", "value": 1234}`), a list of
+column names beside a list of rows, as pandas writes, and a header row in a list of rows.
+"""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from pii_worker.formats import field_names, structures
+from pii_worker.formats.document import Segment
+from pii_worker.formats.grid import header_score, is_data
+from pii_worker.formats.structures import Structure
+from pii_worker.formats.structures.json_tree import STRING_BODY, Node, Parse, parse
+from pii_worker.formats.syntax import JSON_NUMBER, JSON_STRING, Syntax, decoded
+
+# Not `table["key"]`, which is an index.
+_START = re.compile(r"""\{\s*+["']|(?<![\w)\]])\[\s*+["'{\[]""")
+_COLUMN_LISTS = {"columns", "cols", "fields", "header", "headers", "columnnames", "column_names", "schema"}
+_MOST_KEYS = 6
+
+
+class Writing(NamedTuple):
+    """How the strings and the numbers of a JSON value are written."""
+
+    string: Syntax = JSON_STRING
+    number: Syntax = JSON_NUMBER
+
+
+_IN_PLAIN_TEXT = Writing(JSON_STRING.in_plain_text(), JSON_NUMBER.in_plain_text())
+
+
+def find(text: str, start: int, end: int) -> Iterator[Structure]:
+    """The objects and arrays in `text[start:end]`, which may be prose, a log or code."""
+    while opening := _START.search(text, start, end):
+        parsed = parse(text, opening.start(), end, python=True)
+        start = max(parsed.sound_until, opening.start() + 1)
+        if parsed.root and (len(parsed.root.children) > 2 or _has_keys(parsed.root)):
+            yield structure(text, parsed, _IN_PLAIN_TEXT)._replace(is_certain=False)
+        else:
+            start = max(start, parsed.stopped)
+
+
+def _has_keys(node: Node) -> bool:
+    return any(child.key or child.children for child in node.children)
+
+
+def structure(text: str, parsed: Parse, writing: Writing) -> Structure:
+    """The structure for a `parsed` value.
+
+    It is one passage as well, since a record's fields explain each other.
+    """
+    root = parsed.root
+    assert root is not None
+    walk = _Walk(text, writing)
+    walk.value(root, (), 0, None)
+    passage = Segment(root.begin, parsed.sound_until, (writing.string,))
+    return Structure(
+        root.begin, parsed.sound_until, walk.segments, lambda at: walk.resume(root, at), passages=[passage]
+    )
+
+
+class _Header(NamedTuple):
+    names: list[str]
+    node: Node
+
+
+class _Walk:
+    def __init__(self, text: str, writing: Writing) -> None:
+        self.segments: list[Segment] = []
+        self._text = text
+        self._layers = {"string": (writing.string,), "number": (writing.number,)}
+        self._headers: dict[int, Node] = {}  # By a container's start, the child that names its columns.
+
+    def value(self, node: Node, keys: tuple[str, ...], depth: int, header: _Header | None) -> None:
+        if node.kind == "object":
+            self._object(node, keys, depth)
+        elif node.kind == "array":
+            self._array(node, keys, depth, header)
+        elif node.kind != "literal" and node.start < node.end:
+            column = (self, depth, keys[-1:])
+            self.segments.append(Segment(node.start, node.end, self._layers[node.kind], keys, column))
+
+    def _object(self, node: Node, keys: tuple[str, ...], depth: int) -> None:
+        members = [(self._string(child.key), child) for child in node.children if child.key]
+        header = self._column_list(members)
+        if header:
+            self._headers[node.start] = header.node
+        neighbour = self._neighbours_name(members)
+        for name, child in members:
+            assert child.key is not None
+            if name:
+                key = Segment(
+                    child.key.start, child.key.end, self._layers["string"], keys, (self, node.start), "key"
+                )
+                self.segments.append(key)
+            if name.isdigit() and len(name) < 8:  # A row's number.
+                path = keys
+            elif neighbour and field_names.says_nothing(name):
+                path = (*keys, neighbour, name)
+            else:
+                path = (*keys, name)
+            self.value(child, path[-_MOST_KEYS:], depth + 1, header)
+
+    def _array(self, node: Node, keys: tuple[str, ...], depth: int, header: _Header | None) -> None:
+        rows = node.children
+        if header is None and len(rows) > 1 and (header := self._header_row(rows[0])):
+            self._headers[node.start] = header.node
+        for row in rows:
+            if row.kind != "array":
+                self.value(row, keys, depth + 1, None)
+            elif header and row is not header.node and len(row.children) <= len(header.names):
+                for name, cell in zip(header.names, row.children, strict=False):
+                    self.value(cell, (*keys, name), depth + 2, None)
+            elif len(row.children) == 2 and field_names.is_personal(name := self._string(row.children[0])):
+                self.value(row.children[0], keys, depth + 2, None)
+                self.value(row.children[1], (*keys, name), depth + 2, None)
+            else:
+                self._array(row, keys, depth + 1, None)
+
+    def _string(self, node: Node) -> str:
+        if node.kind != "string":
+            return ""
+        raw = self._text[node.start : min(node.end, node.start + 6 * field_names.LONGEST_NAME)]
+        return decoded(raw, (JSON_STRING,)).text if "\\" in raw else raw
+
+    def _neighbours_name(self, members: list[tuple[str, Node]]) -> str:
+        names = [self._string(child) for name, child in members if field_names.is_naming(name)]
+        return max(names, key=field_names.is_personal, default="")
+
+    def _column_list(self, members: list[tuple[str, Node]]) -> _Header | None:
+        for name, child in members:
+            if name.lower() in _COLUMN_LISTS and child.kind == "array" and child.children:
+                return _Header([self._column_name(column) for column in child.children], child)
+        return None
+
+    def _column_name(self, column: Node) -> str:
+        named = (
+            child for child in column.children if child.key and field_names.is_naming(self._string(child.key))
+        )
+        return self._string(next(named, column))
+
+    def _header_row(self, row: Node) -> _Header | None:
+        names = [self._string(cell) for cell in row.children] if row.kind == "array" else []
+        is_header = header_score(names) > 3 * (len(names) == 2) and not any(map(is_data, names))
+        return _Header(names, row) if is_header else None
+
+    def resume(self, node: Node, offset: int) -> tuple[int, str]:
+        """Go down to the first value that begins near `offset`, and write out the way there."""
+        opening = ""
+        while offset - node.begin > structures.RESUME_REACH and node.kind not in ("number", "literal"):
+            opening += self._text[node.begin : node.start]
+            if node.kind == "string":
+                whole = STRING_BODY.match(self._text, node.start, max(node.start, min(offset, node.end)))
+                return whole.end() if whole else offset, opening
+            if not node.children:
+                return node.start, opening
+            child = node.children[max(0, bisect_right(node.children, offset, key=lambda one: one.begin) - 1)]
+            opening += self._text[node.start]
+            header = self._headers.get(node.start)
+            if header and header.begin < child.begin:
+                opening += self._text[header.begin : header.end] + ","
+            node = child
+        return node.begin, opening

@@ -1,0 +1,78 @@
+"""Tables drawn with bars and rules: Markdown, and the output of psql, mysql, sqlite3 and DuckDB."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from pii_worker.formats.grid import read_grid
+from pii_worker.formats.structures import (
+    Cell,
+    Structure,
+    cell_segments,
+    contents,
+    line_start,
+    lines,
+    resume_at_rows,
+    trimmed,
+)
+
+_BARS = "|│┃║"
+_BAR = re.compile(rf"(?<!\\)[{_BARS}]")
+_JOINT = re.compile(r"[-=─━═]:? ?[|+\u2500-\u257f](?<![─━═]) ?:?[-=─━═]|-\[ RECORD \d+ \]|\| ?:?--+:? ?\|")
+_RULE = re.compile(r"(?:-\[ RECORD \d+ \])?[-=:+|> \t\u2500-\u257f]*")
+
+
+def find(text: str, start: int, end: int) -> Iterator[Structure]:
+    """The tables in `text[start:end]`. Each has a rule, and runs on for as long as its lines have bars."""
+    at = start
+    while joint := _JOINT.search(text, at, end):
+        first, last, at = next(lines(text, line_start(text, start, joint.start()), end))
+        if not _RULE.fullmatch(text, first, last):
+            continue
+        # The header stands above the first rule, unless that rule is the table's top border.
+        above = (
+            line_start(text, start, first - 1 - text.endswith("\r\n", 0, first)) if first > start else first
+        )
+        found = _table(text, above if _BAR.search(text, above, first) else first, end)
+        at = max(at, found.end)
+        if found.segments:
+            start = at
+            yield found
+
+
+def _table(text: str, start: int, end: int) -> Structure:
+    rows: list[list[Cell]] = []
+    row_starts: list[int] = []
+    rows_above_rule = 0
+    stop = start
+    for first, last, following in lines(text, start, end):
+        line = text[first:last]
+        if _RULE.fullmatch(line) and re.search("[-=─━═]", line):
+            rows_above_rule = rows_above_rule or len(rows)
+        elif _BAR.search(line):
+            rows.append(_cells(text, first, last))
+            row_starts.append(first)
+        else:
+            break
+        stop = following
+    _drop_borders(text, rows)
+    has_header = rows_above_rule == 1
+    grid = read_grid(contents(text, rows), first_is_header=has_header)
+    body = row_starts[has_header:]
+    # A window needs the header and a rule to know that it begins in a table.
+    opening = text[start : body[0]] if body else ""
+    return Structure(start, stop, cell_segments(rows, grid), resume_at_rows(start, body, opening))
+
+
+def _cells(text: str, start: int, end: int) -> list[Cell]:
+    bars = [start - 1, *(bar.start() for bar in _BAR.finditer(text, start, end)), end]
+    return [trimmed(text, left + 1, right) for left, right in pairwise(bars)]
+
+
+def _drop_borders(text: str, rows: list[list[Cell]]) -> None:
+    """Outer bars, and a quotation's `>`, enclose no cell."""
+    for edge in (0, -1):
+        if rows and not text[rows[0][edge].start : rows[0][edge].end].strip("> "):
+            for row in rows:
+                if row and not text[row[edge].start : row[edge].end].strip("> "):
+                    del row[edge]

@@ -1,0 +1,46 @@
+"""Choosing what to detect again once it is masked."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+
+from pii_worker.detect.pipeline import Detection, Ranges
+from pii_worker.detect.views import Range
+from pii_worker.formats.document import Document
+from pii_worker.redact.edits import Edit, Edited
+
+# Both bound the cost: in a long text, a model would go on finding something new.
+MOST_ROUNDS = 4
+_LONGEST_REREAD = 1 << 15
+
+
+def changed_parts(detection: Detection, edits: Sequence[Edit], latest: Sequence[Edit]) -> list[Range]:
+    """The parts that `latest` changed, that are short, and of which `edits` leave something."""
+    changed = []
+    for part in detection.viewed.parts if latest else ():
+        start, end = part.segment[:2]
+        if end - start <= _LONGEST_REREAD and _between(latest, start, end):
+            masked = sum(edit.end - edit.start for edit in _between(edits, start, end))
+            if masked < len(detection.document.text[start:end].strip()):
+                changed.append((start, end))
+    return changed
+
+
+def _between(edits: Sequence[Edit], start: int, end: int) -> Sequence[Edit]:
+    return edits[
+        bisect_left(edits, start, key=lambda edit: edit.start) : bisect_left(
+            edits, end, key=lambda edit: edit.start
+        )
+    ]
+
+
+def only(edited: Edited, parts: Sequence[Range]) -> Document:
+    """The edited document, less all but `parts` of the original. Its columns have been judged already."""
+    if not parts:
+        return Document("", [], [])
+    kept = Ranges((edited.moved(start), edited.moved(end)) for start, end in parts)
+    document = edited.document
+    return Document(
+        document.text,
+        [segment._replace(column=None) for segment in document.segments if kept.covers(segment)],
+        [passage for passage in document.passages if kept.covers(passage)],
+    )
