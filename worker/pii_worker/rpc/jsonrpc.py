@@ -5,12 +5,12 @@ import re
 from typing import NamedTuple
 
 from pii_manifests import PiiError
-from pii_manifests.validation import named
+from pii_manifests.validation import named, validated
 from pii_worker.errors import LimitError, PolicyError
 from pii_worker.limits import MAX_BATCH
 from pii_worker.rpc import codec
 from pii_worker.rpc.faults import MethodError, RequestError, to_error
-from pii_worker.rpc.messages import PARAMS, Error, Params
+from pii_worker.rpc.messages import PARAMS, DetectParams, Error, InfoParams, Params
 
 Id = str | int | float | None
 
@@ -69,12 +69,16 @@ def _request(document: object) -> Request:
 def _params(method: str, value: object) -> Params:
     if method not in PARAMS:
         raise MethodError(f"unknown method {named(method)}; the methods are {', '.join(PARAMS)}")
-    try:
-        return codec.convert({} if value in (None, [], [None]) else value, PARAMS[method], "params")
-    except PiiError as error:
-        if str(error).startswith("invalid params: `policy"):
-            raise PolicyError(str(error)) from None
-        raise
+    if (
+        isinstance(value, dict)
+        and "policy" in value
+        and issubclass(PARAMS[method], InfoParams | DetectParams)
+    ):
+        # Checked apart, since hosts tell a bad policy from other bad params.
+        validated(
+            {"policy": value["policy"]}, InfoParams, lambda fault: PolicyError(f"invalid params: {fault}")
+        )
+    return codec.convert({} if value in (None, [], [None]) else value, PARAMS[method], "params")
 
 
 def _is_id(value: object) -> bool:

@@ -1,4 +1,4 @@
-"""The one place that converts between code points and the units that hosts count in."""
+"""Converting between code points, which the code counts in, and the units that hosts count in."""
 
 from collections.abc import Sequence
 from typing import Literal
