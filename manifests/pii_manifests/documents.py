@@ -2,13 +2,13 @@
 
 import os
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 import msgspec
 
 from pii_manifests.descriptor import Descriptor
 from pii_manifests.errors import ModelError, why
-from pii_manifests.manifest import InstalledManifest, RuntimeManifest
+from pii_manifests.manifest import InstalledManifest, Provider, RuntimeManifest
 from pii_manifests.validation import validated
 from pii_manifests.values import MANIFEST_NAME
 
@@ -51,6 +51,12 @@ def parse(document: dict[str, Any], name: str) -> Descriptor | InstalledManifest
     """Whichever of the three forms `document` is in."""
     if "variants" in document:
         return convert(document, Descriptor, name)
+    execution, providers = document.get("execution"), get_args(Provider)
+    if isinstance(execution, dict) and execution.get("provider", "cpu") not in providers:
+        fault = f"`execution.provider`: expected one of {', '.join(providers)}"
+        raise ModelError(
+            "invalid_manifest", f"{name} is not valid: {fault}", "unsupported_execution_provider"
+        )
     if "model_dir" not in document:
         return convert(document, InstalledManifest, name)
     version = document.get("runtime_format")

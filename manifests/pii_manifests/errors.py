@@ -18,11 +18,17 @@ class PiiError(Exception):
 
 
 class ModelError(PiiError):
-    """A model or its manifest cannot be used; `reason` says why in one stable word."""
+    """A model or its manifest cannot be used.
 
-    def __init__(self, reason: Reason, message: str) -> None:
+    Attributes:
+        reason: Why, in one stable word.
+        astrlink_code: The word that AstrLink's own worker prints for this failure, if it has one.
+    """
+
+    def __init__(self, reason: Reason, message: str, astrlink_code: str | None = None) -> None:
         super().__init__(reason, message)
         self.reason = reason
+        self.astrlink_code = astrlink_code
 
     def __str__(self) -> str:
         return str(self.args[1])

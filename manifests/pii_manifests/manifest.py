@@ -26,6 +26,8 @@ from pii_manifests.values import (
     role_paths,
 )
 
+Provider = Literal["cpu", "coreml", "directml"]
+
 
 def identity(repo_id: str, revision: str, variant_id: str) -> str:
     return f"{repo_id}@{revision}#{variant_id}"
@@ -47,7 +49,7 @@ class FileEntry(Record, frozen=True):
 class Execution(Record, frozen=True, kw_only=True):
     """A graph with one fixed input length, made for an accelerator."""
 
-    provider: Literal["cpu", "coreml", "directml"]
+    provider: Provider
     model_format: Literal["mlprogram"] | None = None
     compute_units: Literal["cpu_and_gpu", "cpu_and_neural_engine", "all"] | None = None
     static_sequence_length: int

@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import msgspec
@@ -131,7 +132,7 @@ def test_windows_are_batched_only_if_the_install_allowed_it(standin):
     for batching in (False, True):
         engine = Engine(replace(load_runtime(standin()), batching=batching))
         spy = Spy(engine)
-        results.append(engine.detect(texts[::-1], None, Watch()))
+        results.append([found.spans for found in engine.detect(texts[::-1], None, Watch())])
         shapes.append(spy.shapes)
     assert results[0] == results[1]
     assert shapes == [[(1, length) for length in range(3, 11)], [(2, 4), (4, 8), (2, 12)]]
@@ -145,3 +146,24 @@ def test_a_failed_inference_is_an_error_not_a_clean_text(standin, change):
     Spy(engine, change)
     with pytest.raises(InferenceError):
         engine.detect([Text("Alice")], None, Watch())
+
+
+@pytest.mark.parametrize(
+    ("family", "config", "execution", "code"),
+    [
+        ("guard", {"astrlink_guard_decoder_contract": "v2"}, None, "invalid_decoder_contract"),
+        ("guard", {"astrlink_guard_span_contract": "v2"}, None, "invalid_span_contract"),
+        ("pplx", {"astrlink_guard_span_contract": "v2"}, None, "invalid_span_contract_adapter"),
+        ("hf", {}, "abacus", "unsupported_execution_provider"),
+        ("hf", {}, "directml", "directml_unavailable"),
+        ("hf", {"id2label": {}}, None, None),
+    ],
+)
+def test_a_failure_carries_astrlinks_word_for_it(tmp_path, family, config, execution, code):
+    file = standins.build(tmp_path, family, config=config) / "astrlink-model.json"
+    if execution:
+        settings = {"provider": execution, "static_sequence_length": 32, "pad_token_id": 0}
+        file.write_text(json.dumps(json.loads(file.read_text()) | {"execution": settings}))
+    with pytest.raises(ModelError) as caught:
+        Detector(tmp_path)
+    assert caught.value.astrlink_code == code

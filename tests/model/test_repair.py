@@ -54,6 +54,13 @@ def marked(case, kind):
         ("email", "«🎉 marta@fjord.no,» hi", ["marta@fjord.no"]),
         ("phone", "(mobile«) 07700 900123；»", ["07700 900123"]),
         ("private_person", "«🎉»", ["🎉"]),
+        ("private_person", "al «Señor Ibarra» y la «Sra. Paz Ruiz»", ["Ibarra", "Paz Ruiz"]),
+        ("private_person", "an «Frau Prof. Dr. Weber», «Mme Roux», «Sig.ra Neri»", ["Weber", "Roux", "Neri"]),
+        (
+            "private_person",
+            "«M. Roux», «Don Hale», «Missy Lund», «Herr» x",
+            ["M. Roux", "Don Hale", "Missy Lund", "Herr"],
+        ),
         ("common_secret", "it is «t5Gq;»", ["t5Gq;"]),
         ("private_address", "«7 Mill Row», «Ely»\n«CB7 4AA»\n\n«Hull»", ["7 Mill Row, Ely\nCB7 4AA", "Hull"]),
         (

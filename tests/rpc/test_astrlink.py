@@ -7,6 +7,7 @@ import pytest
 import standins
 from hosts import Host
 from pii_worker.engine import Engine
+from pii_worker.rpc import astrlink
 
 FAILURE = "astrlink-privacy-worker: startup_or_protocol_failure\n"
 
@@ -38,6 +39,13 @@ def test_a_field_prefix_is_context(host):
     text = 'Field: "/input/0/王芳/Alice/password"\nValue: k8Wz3vQp'
     [span] = ask(host, {0: text})["spans"]
     assert (text.encode()[span["start"] : span["end"]], span["label"]) == (b"k8Wz3vQp", "common_secret")
+
+
+def test_for_a_model_without_the_contract_a_field_prefix_is_text(standin):
+    text = 'Field: "ada@example.com"\nValue: Alice'
+    request = {"version": 1, "id": 7, "texts": [{"id": 0, "text": text}]}
+    spans = json.loads(astrlink.answer(Engine(standin("hf")), json.dumps(request).encode()))["spans"]
+    assert [text[span["start"] : span["end"]] for span in spans] == ["ada@example.com", "Alice"]
 
 
 def test_guard_is_given_context_in_the_form_it_was_trained_on(standin):

@@ -1,4 +1,9 @@
-"""Boundary repair: a model sees tokens, so its span may stop inside a value or take in a quote."""
+"""Boundary repair: a model sees tokens, so its span may stop inside a value or take in a quote.
+
+Each span first loses what is plainly no part of a value: white space, quotes, separators, and the name in
+`NAME = "value"`. It then grows by its kind's rule in `_GROWERS`, such as to a whole mail address or phone
+number. Where the grown text is not a value of that kind, the span stays as it was.
+"""
 
 import re
 import string
@@ -41,6 +46,12 @@ _PHONE_GROWTH = [
 ]
 _LETTERS = re.compile(rf"(?:[^\W\d_{UNSPACED}]|[\u0300-\u036f])*")
 _DIGITS = re.compile(r"[0-9]*")
+# Only forms that are never part of a name: `M.` may be an initial, and `Don` or `Sig` a first name.
+_TITLES = re.compile(
+    r"(?:(?:Mr|Mrs|Ms|Miss|Dr|Dra|Prof|Herrn?|Frau|Señor(?:a|ita)?|Senhora?|Sr|Sra|Srta|Monsieur|Madame"
+    r"|Mademoiselle|Mme|Mlle|Signor(?:a|e|ina)?|Sig\.(?:ra)?|Dott(?:\.ssa)?|Dhr|Mevr|Mevrouw|Meneer"
+    r"|[Гг]осподин|[Гг]оспожа|[Гг]-н|[Гг]-жа)\.?[ \u00a0]+)+(?=\w)"
+)
 _NAME_HEAD = re.compile(r"\b(?:[OD]['’]|[A-Z][a-z]+-)\Z")
 _NAME_TAIL = re.compile(rf"(?:-|(?<=\b[OD])['’])[A-Z][^\W\d_A-Z{UNSPACED}]+")
 
@@ -209,6 +220,8 @@ def _run_length(text: str) -> int:
 
 def _person(text: str, start: int, end: int) -> Range:
     start, end = _whole_words(text, start, end)
+    titles = _TITLES.match(text, start, end)
+    start = titles.end() if titles else start
     head = _NAME_HEAD.search(text, max(0, start - 32), start) if text[start].isupper() else None
     tail = _NAME_TAIL.match(text, end, end + 32)
     return head.start() if head else start, tail.end() if tail else end

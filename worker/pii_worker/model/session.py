@@ -1,4 +1,4 @@
-"""The one place that builds an ONNX Runtime session."""
+"""Opening a graph in ONNX Runtime, with the settings and the provider that the worker runs it on."""
 
 import ctypes
 import os
@@ -74,6 +74,7 @@ def open_session(
             "invalid_model" if provider == "cpu" else "provider_unavailable",
             f"ONNX Runtime {RUNTIME_VERSION} cannot load {path} on {provider} ({cause}); "
             "upgrade onnxruntime, or get the model again",
+            _astrlink_code(provider, "session_failed"),
         ) from None
     if PROVIDERS[provider] not in session.get_providers():
         raise _unavailable(provider)
@@ -84,8 +85,14 @@ def open_session(
 def _unavailable(provider: str) -> ModelError:
     remedy = _REMEDIES.get(provider, f"choose one of {', '.join(PROVIDERS)}")
     return ModelError(
-        "provider_unavailable", f"this ONNX Runtime has no working provider {provider}; {remedy}, or use cpu"
+        "provider_unavailable",
+        f"this ONNX Runtime has no working provider {provider}; {remedy}, or use cpu",
+        _astrlink_code(provider, "unavailable"),
     )
+
+
+def _astrlink_code(provider: str, fault: str) -> str | None:
+    return f"{provider}_{fault}" if provider in ("coreml", "directml") else None
 
 
 def _never_free_inherited() -> None:

@@ -14,7 +14,7 @@ from pii_manifests.values import MANIFEST_NAME
 from pii_worker.engine import Engine
 from pii_worker.errors import InputError, LimitError
 from pii_worker.limits import MAX_FRAME_BYTES
-from pii_worker.model.adapters.hf import DECODER_CONTRACT, SPAN_CONTRACT
+from pii_worker.model.adapters.hf import ASTRLINK_CODES, DECODER_CONTRACT
 from pii_worker.rpc import codec
 from pii_worker.text.offsets import in_units, length
 from pii_worker.text.spans import Text
@@ -64,24 +64,13 @@ def check_start(engine: Engine) -> None:
         raise InputError(f"AstrLink knows only its ten kinds, not {', '.join(others)}; map or remove them")
     mapping = model.manifest.label_mapping
     if model.adapter.joins_split_characters and any(label != kind for label, kind in mapping.items()):
-        raise ModelError("invalid_manifest", f"`{DECODER_CONTRACT}` needs every label mapped to itself")
+        message = f"`{DECODER_CONTRACT}` needs every label mapped to itself"
+        raise ModelError("invalid_manifest", message, ASTRLINK_CODES[DECODER_CONTRACT])
 
 
 def diagnosis(error: BaseException) -> str | None:
-    """AstrLink's word for a failure at start-up, where it has one."""
-    if not isinstance(error, ModelError):
-        return None
-    message = str(error)
-    for key, word in (
-        (DECODER_CONTRACT, "invalid_decoder_contract"),
-        (SPAN_CONTRACT, "invalid_span_contract"),
-    ):
-        if key in message:
-            return word + "_adapter" * ("does not apply" in message)
-    for provider in ("coreml", "directml"):
-        if error.reason == "provider_unavailable" and provider in message:
-            return f"{provider}_session_failed" if "cannot load" in message else f"{provider}_unavailable"
-    return "unsupported_execution_provider" if "`execution.provider`" in message else None
+    """AstrLink's word for `error`, a failure at start-up, where it has one."""
+    return error.astrlink_code if isinstance(error, ModelError) else None
 
 
 def answer(engine: Engine, body: bytes) -> bytes:
@@ -113,7 +102,9 @@ def _spans(engine: Engine, requested: list[_Text]) -> list[_Span]:
         [without_surrogates(one.text) for one in requested], cap
     ):
         raise LimitError("tokens", cap, f"a request may hold {cap} tokens")
-    texts = [_with_context(one.text) for one in requested]
+    # The host adds a field's path only for a model that asks for it. Otherwise it is the user's text.
+    as_text = _with_context if model.adapter.reads_field_prefix else Text
+    texts = [as_text(one.text) for one in requested]
     spans: list[_Span] = []
     for one, text, found in zip(requested, texts, engine.detect(texts, None, Watch()), strict=True):
         shift = length(one.text[: len(one.text) - len(text.text)], "utf8")

@@ -20,8 +20,9 @@ def load_adapter(name: AdapterName, scheme: TagScheme, config: Config, calibrati
     """
     family = families.named(name)
     family.require_supported()
-    for key in (hf.DECODER_CONTRACT, hf.SPAN_CONTRACT):
+    for key, code in hf.ASTRLINK_CODES.items():
         if config.get(key) is not None and not family.takes_guard_settings:
-            raise ModelError("invalid_model", f"`{key}` in the model's config does not apply to {name}")
+            message = f"`{key}` in the model's config does not apply to {name}"
+            raise ModelError("invalid_model", message, f"{code}_adapter")
     adapter: Adapter = import_module(f"{__name__}.{family.module}").load(config, scheme, calibration or {})
     return adapter
