@@ -1,4 +1,4 @@
-"""The example hosts, and the examples in the guide."""
+"""The example hosts, and the examples in the manual's pages for hosts."""
 
 import os
 import re
@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-GUIDE = (ROOT / "docs" / "embedding.md").read_text(encoding="utf-8")
+PAGES = ("embedding.md", "chat.md", "redact.md")
+GUIDE = "".join((ROOT / "docs" / page).read_text(encoding="utf-8") for page in PAGES)
 # A block of code is an example if a block of its output follows.
 EXAMPLES = re.findall(r"```(python|js|sh)\n((?:(?!```).)*)```\n\n```text\n(.*?)```", GUIDE, re.DOTALL)
 

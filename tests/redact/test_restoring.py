@@ -1,10 +1,12 @@
+import html
 import json
+from urllib.parse import quote
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pii_worker import InputError, LimitError, Vault
+from pii_worker import Detector, InputError, LimitError, Text, Vault
 from pii_worker.redact import Restored, restore
 
 HASHED = "<PHONE_0123456789abcdef>"
@@ -14,6 +16,7 @@ VAULT = Vault(
         "<EMAIL_12>": "<EMAIL_1>",
         "<COMMON_SECRET_1>": 'a"b\\1\nç\ud800',
         HASHED: "13800138000",
+        "<PHONE_AS_NUMBER_1>": "4155550132",
     }
 )
 REPLIES = st.lists(
@@ -30,7 +33,13 @@ REPLIES = st.lists(
             r"\u003c",
             r"\u003E",
             "EMAIL_1",
-            " ",
+            *" '\":",
+            "&lt;",
+            "&#x3E;",
+            r"\u0026gt;",
+            "%3C",
+            "%3e",
+            r"EMAIL\_1",
             "<b>",
         ]
     ),
@@ -57,17 +66,22 @@ def test_a_reply_cut_anywhere_restores_the_same(reply, cuts, escape):
         step = restore(pending + chunk, VAULT, partial=True, escape=escape)
         pending = step.pending
         unknown.update(step.unknown)
-    assert unknown == set(whole.unknown)
+    assert {one for one in whole.unknown if one.startswith("<")} <= unknown
+    restorer = VAULT.restorer(escape=escape)
+    assert "".join(map(restorer.feed, chunks)) + restorer.flush() == whole.text
+    assert set(restorer.unknown) >= set(whole.unknown)
 
 
-@pytest.mark.parametrize("tail", ["<", "<EMA", "<EMAIL_", "<EMAIL_1", HASHED[:-1]])
+@pytest.mark.parametrize(
+    "tail", ["<", "<EMA", "<EMAIL_", "<EMAIL_1", HASHED[:-1], "\\", "&l", "%3CEMAIL_1%3", "'"]
+)
 def test_the_start_of_a_placeholder_is_held_back(tail):
     assert restore(f"to {tail}", VAULT, partial=True) == Restored("to ", tail, [])
     assert restore(f"to {tail}", VAULT).text == f"to {tail}"
 
 
 @pytest.mark.parametrize(
-    "text", ["a < b", "<div", "<Email", "<EMAIL>", "<1", "<EMAIL_x", "\\", "<" + "A" * 99]
+    "text", ["a < b", "<div", "<Email", "<EMAIL>", "<1", "<EMAIL_x", "AT&T", "5%.", "[EMAIL_", "<" + "A" * 99]
 )
 def test_nothing_else_is_held_back(text):
     assert restore(text, VAULT, partial=True) == Restored(text, "", [])
@@ -96,6 +110,66 @@ def test_the_result_can_be_bounded_by_its_size_in_a_reply(value, escape, size):
     assert restore(text, vault, escape=escape, max_bytes=most) == restore(text, vault, escape=escape)
     with pytest.raises(LimitError):
         restore(text, vault, escape=escape, max_bytes=most - 1)
+
+
+ODD = "o'neil_j&co@gmx.de"
+
+
+@pytest.mark.parametrize(
+    ("written", "restored"),
+    [
+        ("&lt;EMAIL_1&gt;", html.escape(ODD)),
+        ("&#60;EMAIL_1&#x3e;", html.escape(ODD)),
+        ("&lt;EMAIL_1>", html.escape(ODD)),
+        ("?to=%3CEMAIL_1%3e", "?to=" + quote(ODD)),
+        (r"\<EMAIL_1\>", r"o'neil\_j&co@gmx.de"),
+        (r"\<EMAIL\_1>", r"o'neil\_j&co@gmx.de"),
+        (r"CORP\<EMAIL_1>", "CORP\\" + ODD),
+    ],
+)
+def test_a_value_is_escaped_as_its_placeholder_was(written, restored):
+    vault = Vault({"<EMAIL_1>": ODD})
+    assert vault.restore(written) == "".join(vault.restore_stream(written)) == restored
+    assert json.loads(vault.restore(json.dumps(written), escape="json")) == restored
+
+
+@pytest.mark.parametrize(
+    "altered", ["[EMAIL_1]", "<email_1>", "{EMAIL_1}", "<Email 1>", "EMAIL_1", HASHED.upper()]
+)
+def test_an_altered_placeholder_is_left_and_listed(altered):
+    text = f"To {altered}, not email_1, [ITEM_1] or EMAIL_123."
+    assert restore(text, VAULT) == Restored(text, "", [altered])
+    restorer = VAULT.restorer()
+    assert ("".join(map(restorer.feed, text)) + restorer.flush(), restorer.unknown) == (text, [altered])
+
+
+def test_a_masked_number_loses_its_quotes_where_that_is_valid():
+    vault = Vault({"<PHONE_AS_NUMBER_1>": "12", "<PHONE_AS_NUMBER_2>": "007", "<PHONE_1>": "12"})
+    assert vault.restore("('<PHONE_AS_NUMBER_2>', '<PHONE_1>')") == "(007, '12')"
+    masked = (
+        '{"<PHONE_AS_NUMBER_1>": ["<PHONE_AS_NUMBER_1>", "<PHONE_AS_NUMBER_2>", "\\"<PHONE_AS_NUMBER_1>"]}'
+    )
+    assert json.loads(vault.restore(masked, escape="json")) == {"12": [12, "007", '"12']}
+
+
+@pytest.mark.parametrize(
+    "shown",
+    ["&lt;EMAIL_1&gt;", "&#60;EMAIL_1&#62;", "%3CEMAIL_1%3E", r"\<EMAIL\_1\>", r"<EMAIL\_1>", "\\", "&lt;"],
+)
+def test_the_round_trip_holds_beside_an_escaped_placeholder(shown):
+    detector, text = Detector(policy={"model": False, "deny": {"email": ["Jonas"]}}), f"a {shown}Jonas"
+    result = detector.redact(text)
+    assert "Jonas" not in result.text and result.vault.restore(result.text) == text
+    result = detector.redact(Text(json.dumps([text]), format="json"))
+    assert json.loads(result.vault.restore(result.text, escape="json")) == [text]
+
+
+def test_restorers_keep_their_streams_apart_and_take_bytes():
+    first, second = VAULT.restorer(), VAULT.restorer()
+    fed = [first.feed("<EM"), second.feed(b"\xe7\x8e"), first.feed("AIL_1>"), second.feed(b"\x8b<")]
+    assert [*fed, first.flush(), second.flush()] == ["", "", "jonas@gmx.de", "王", "", "<"]
+    with pytest.raises(InputError, match="UTF-8"):
+        first.feed(b"\xff")
 
 
 def test_bad_arguments():

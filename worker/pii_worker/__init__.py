@@ -16,14 +16,15 @@ from pii_worker.errors import (
 )
 
 if TYPE_CHECKING:
-    from pii_worker.client import Client
+    from pii_worker.client import AsyncClient, Client
     from pii_worker.detector import Detector
     from pii_worker.policy.settings import Policy
-    from pii_worker.redact import Redaction, Vault
+    from pii_worker.redact import Redaction, Restorer, Vault
     from pii_worker.text.spans import Span, Text
 
 __all__ = [
     "KINDS",
+    "AsyncClient",
     "BusyError",
     "CancelledError",
     "Client",
@@ -36,6 +37,7 @@ __all__ = [
     "Policy",
     "PolicyError",
     "Redaction",
+    "Restorer",
     "Span",
     "Text",
     "Vault",
@@ -46,10 +48,12 @@ __all__ = [
 
 # Imported at first use: the worker must set its process up before a native library starts a thread.
 _MODULES = {
+    "AsyncClient": "client",
     "Client": "client",
     "Detector": "detector",
     "Policy": "policy.settings",
     "Redaction": "redact",
+    "Restorer": "redact",
     "Span": "text.spans",
     "Text": "text.spans",
     "Vault": "redact",

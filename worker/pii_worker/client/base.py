@@ -106,7 +106,7 @@ def redactions_of(reply: RedactResult, params: RedactParams) -> list[Redaction]:
     """What `redact_many` returns, from the worker's `reply` to `params`."""
     _check_count(reply.results, params.texts)
     vault = Vault(reply.vault)
-    return [Redaction(result.text, result.spans, vault) for result in reply.results]
+    return [Redaction(result.text, result.spans, vault, result.unread) for result in reply.results]
 
 
 def _as_text(key: str | bytes | None) -> str | None:

@@ -41,6 +41,7 @@ class Format(NamedTuple):
 FORMATS = {
     "text": Format("text:read", windowed=True),
     "json": Format("json:read", (".json", ".jsonl", ".ndjson"), "json:check", "json:begins", windowed=True),
+    "chat": Format("chat.request:read"),
     "csv": Format("csv:read_csv", (".csv", ".psv"), windowed=True),
     "tsv": Format("csv:read_tsv", (".tsv", ".tab"), windowed=True),
     "html": Format("html:read", (".html", ".htm", ".xhtml", ".xml"), recogniser="html:begins", windowed=True),

@@ -3,6 +3,16 @@
 from pii_worker.redact.placeholders import Style, check_options
 from pii_worker.redact.request import Redaction
 from pii_worker.redact.restoring import Escape, Restored
-from pii_worker.redact.vault import Vault, restore
+from pii_worker.redact.vault import ReplyFormat, Restorer, Vault, restore
 
-__all__ = ["Escape", "Redaction", "Restored", "Style", "Vault", "check_options", "restore"]
+__all__ = [
+    "Escape",
+    "Redaction",
+    "ReplyFormat",
+    "Restored",
+    "Restorer",
+    "Style",
+    "Vault",
+    "check_options",
+    "restore",
+]

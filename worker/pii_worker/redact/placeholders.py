@@ -18,8 +18,15 @@ MAX_NUMBER = 999_999_999
 AS_NUMBER = "_as_number"
 
 _REVERSIBLE = re.compile(f"<({NAME})_({SUFFIX})>")
-# Go's JSON encoder, among others, escapes angle brackets.
-_SHOWN = re.compile(rf"(?:<|\\u003[cC]|&lt;)(({NAME}?)(?:_(?:{SUFFIX}))?)(?:>|\\u003[eE]|&gt;)")
+# Every form in `spellings`, also as it stands in JSON strings, where Go and others escape `<`, `>` and `&`.
+# The second look-ahead leaves out the backslashes before a placeholder that is written letter for letter.
+_SLASHES = r"\\{0,8}"
+_SHOWN = re.compile(
+    rf"(?=[<\\&%])(?!\\{{1,8}}<{NAME}(?:_[0-9a-f]{{16}})?>)"
+    rf"{_SLASHES}(?:<|\\u003[cC]|%3[cC]|(?:&|\\u0026)(?:lt|#60|#x3[cC]);)"
+    rf"(([A-Z](?:[A-Z0-9]|{_SLASHES}_){{0,63}}?)(?:{_SLASHES}_(?:{SUFFIX}))?)"
+    rf"{_SLASHES}(?:>|\\u003[eE]|%3[eE]|(?:&|\\u0026)(?:gt|#62|#x3[eE]);)"
+)
 
 
 class Shown(NamedTuple):
@@ -51,22 +58,27 @@ def parse(placeholder: str) -> tuple[str, int] | None:
 
 
 def shown_in(text: str) -> Iterator[Shown]:
-    if "<" in text or "\\u003" in text or "&lt;" in text:
+    """The placeholders of any style in `text`, escaped or not."""
+    if any(sign in text for sign in ("<", "\\u00", "&", "%3")):
         for match in _SHOWN.finditer(text):
-            yield Shown(match.start(), match.end(), f"<{match[1]}>", match[2].lower())
+            body, kind = (group.replace("\\", "") for group in match.groups())
+            yield Shown(match.start(), match.end(), f"<{body}>", kind.lower())
 
 
 def numbered(kind: str, number: int) -> str:
+    """The placeholder for the value of `kind` that has `number`."""
     return f"<{kind.upper()}_{number}>"
 
 
 def hashed(kind: str, value: str, key: str | bytes) -> str:
+    """The placeholder that `value` of `kind` always has under `key`."""
     secret = key if isinstance(key, bytes) else key.encode(errors="surrogatepass")
     digest = hmac.digest(secret, f"{kind}\0{value}".encode(errors="surrogatepass"), "sha256")
     return f"<{kind.upper()}_{digest[:8].hex()}>"
 
 
 def irreversible(style: Style, kind: str, value: str) -> str:
+    """What replaces `value` of `kind` in a `style` that cannot be restored."""
     if style == "mask":
         return "*" * len(value)
     return "<REDACTED>" if style == "redacted" else f"<{kind.upper()}>"

@@ -12,11 +12,19 @@ from pii_worker.text.spans import Span
 
 
 class Redaction(msgspec.Struct, frozen=True):
-    """The masked `text`, the `spans` of the input that were replaced, and the `vault` that restores them."""
+    """A masked text.
+
+    Attributes:
+        text: The text with placeholders in it.
+        spans: The ranges of the input that were replaced.
+        vault: The entries that were passed in and the new ones. It restores the text, and replies to it.
+        unread: The parts of a chat request that were passed on unchecked, each as "path: reason".
+    """
 
     text: str
     spans: list[Span]
     vault: Vault
+    unread: tuple[str, ...] = ()
 
 
 def redact_detected(
@@ -26,6 +34,11 @@ def redact_detected(
     edits = masker.mask(detections, detect)
     vault = Vault(masker.entries)
     return [
-        Redaction(apply_edits(detection.document.text, its), [edit.span for edit in its], vault)
+        Redaction(
+            apply_edits(detection.document.text, its),
+            [edit.span for edit in its],
+            vault,
+            detection.document.unread,
+        )
         for detection, its in zip(detections, edits, strict=True)
     ]

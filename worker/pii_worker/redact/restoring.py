@@ -1,132 +1,233 @@
-"""Putting values back in place of their placeholders, in a whole text or in a stream."""
+"""Putting values back in place of their placeholders.
+
+`Restoration.step` is the one search, behind texts, streams, files and chat replies. It makes one pass, so a
+value that itself looks like a placeholder is not replaced again. JSON is decoded first and searched like any
+text.
+
+When more text is to come, a step stops before a tail that could still become a placeholder. The next step
+starts with that tail, so a text restores the same wherever it is cut.
+"""
 
 import re
 from bisect import bisect_right
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Literal
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import Literal, NamedTuple
 
 import msgspec
 
-from pii_worker.errors import InputError, LimitError
+from pii_worker.errors import LimitError
 from pii_worker.formats.document import Document, Segment
-from pii_worker.formats.syntax import Replacement, encoded, escape_json, replaced, stored
+from pii_worker.formats.syntax import JSON_STRING, Replacement, decoded, encoded, escape_json, replaced
 from pii_worker.limits import MAX_FRAME_BYTES
-from pii_worker.redact import placeholders
-from pii_worker.redact.placeholders import NAME, SUFFIX
+from pii_worker.redact import placeholders, spellings
+from pii_worker.text.view import View
 
 Escape = Literal["json"]
 
-_BODY = f"{NAME}_(?:{SUFFIX})"
-_BODY_SO_FAR = rf"(?:{NAME}(?:_[0-9a-f]{{0,16}})?)?"
-_OPEN = r"(?:<|\\u003[cC])"
-_CLOSE = r"(?:>|\\u003[eE])"
-_ESCAPE_SO_FAR = r"\\(?:u(?:0(?:03?)?)?)?"
-_PLACEHOLDER = re.compile(f"{_OPEN}({_BODY}){_CLOSE}")
-# Consumed as a mark of its own, so that the `u003c` after it is not taken for an escape.
-_BACKSLASH = "\\\\"
-# A mark is a placeholder, or the start of one at the text's end.
-_MARKS = {
-    None: re.compile(rf"(<{_BODY}>|<{_BODY_SO_FAR}\Z)"),
-    "json": re.compile(
-        rf"({re.escape(_BACKSLASH)}|{_OPEN}{_BODY}{_CLOSE}"
-        rf"|(?:{_OPEN}{_BODY_SO_FAR}|(?:{_OPEN}{_BODY})?{_ESCAPE_SO_FAR})\Z)"
-    ),
-}
+_JSON_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?")
+_ESCAPE_SO_FAR = re.compile(r"\\(?:u(?:0(?:0[0-9a-fA-F]?)?)?)?\Z")
+_SUFFIX_SIGN = re.compile(r"[_ -][0-9]|[_ -][0-9a-fA-F]{16}")
+_LONGEST_ALTERED = 90
 
 
 class Restored(msgspec.Struct, frozen=True):
-    """`pending` goes before the next chunk. `unknown` lists the placeholders that the vault lacks."""
+    """The restored `text`. `pending` goes before the next chunk. `unknown` lists what was not restored."""
 
     text: str
     pending: str
     unknown: list[str]
 
 
-def restore_text(
-    text: str,
-    values: Mapping[str, str],
-    *,
-    partial: bool = False,
-    escape: Escape | None = None,
-    max_bytes: int | None = None,
-) -> Restored:
-    """One pass, so a value that itself looks like a placeholder is not replaced again."""
-    if not isinstance(text, str):
-        raise InputError("`text` must be a string")
-    if escape not in (None, "json"):
-        raise InputError('`escape` must be "json" or left out')
-    parts = _MARKS[escape].split(text)
-    counts = Counter(parts[1::2])
-    replacements: dict[str, str] = {}
-    unknown: dict[str, None] = {}
-    pending = ""
-    for mark in counts:
-        if whole := _PLACEHOLDER.fullmatch(mark):
-            if (value := values.get(placeholder := f"<{whole[1]}>")) is None:
-                unknown[placeholder] = None
-            else:
-                replacements[mark] = escape_json(value) if escape else value
-        elif partial and mark != _BACKSLASH:
-            pending, replacements[mark] = mark, ""
-    if max_bytes is not None:
-        growth = sum(
-            counts[mark] * (_json_size(new) - _json_size(mark)) for mark, new in replacements.items()
+class Step(NamedTuple):
+    """What to do with a text.
+
+    Attributes:
+        replacements: Sorted and disjoint. A value is not yet escaped for JSON.
+        end: The text from here on must wait for more.
+        passed: The last characters before `end`, if they may be the start of an altered placeholder.
+    """
+
+    replacements: list[Replacement]
+    end: int
+    passed: str
+
+
+class Restoration:
+    """The restoring of one reply from `values`, which may grow it by `room` bytes of JSON.
+
+    Attributes:
+        unknown: Its keys are the placeholders that `values` lacks and the altered ones, as they were met.
+    """
+
+    def __init__(self, values: Mapping[str, str], room: int | None = None) -> None:
+        self.unknown: dict[str, None] = {}
+        self._values, self._room = values, room
+        # A reply may repeat a long value a million times. Until `write` has counted them, they are shared.
+        self._spelled: dict[str, str] = {}
+        self._escaped: dict[str, str] = {}
+
+    def step(self, text: str, *, is_json: bool = False, partial: bool = False, passed: str = "") -> Step:
+        """Find the placeholders in `text`.
+
+        Args:
+            text: What the last step left, and then the new text.
+            is_json: The text is JSON, or a stretch of it.
+            partial: More text is to come.
+            passed: The last step's `passed`.
+        """
+        end = _before_unfinished_escape(text) if is_json and partial else len(text)
+        view = decoded(text[:end], (JSON_STRING,) if is_json else ())
+        quotes = "" if partial and not self._has_numbers else "'\"" if is_json else "'"
+        replacements, viewed_end = [], len(view.text)
+        for mark in spellings.marks(quotes, partial=partial).finditer(view.text):
+            if mark.lastgroup == "tail":
+                viewed_end, end = mark.start(), view.to_original(*mark.span())[0]
+            elif (value := self._value(mark)) is not None:
+                start, stop = mark.span()
+                if mark.lastgroup == "number" and not _drops_quotes(mark, value, text, view):
+                    start, stop = start + 1, stop - 1
+                replacements.append((*view.to_original(start, stop), value))
+        settled = passed + view.text[:viewed_end]
+        self.note_altered(settled, partial=partial)
+        return Step(replacements, end, self._altered_so_far(settled) if partial else "")
+
+    def escape(self, value: str) -> str:
+        """`value` as the inside of a JSON string."""
+        if value not in self._escaped:
+            self._escaped[value] = escape_json(value)
+        return self._escaped[value]
+
+    def write(self, text: str, replacements: list[Replacement]) -> str:
+        """`text` with `replacements` made, unless that takes more room than is left."""
+        if self._room is not None and replacements:
+            sizes = {new: json_size(new) for new in {new for _, _, new in replacements}}
+            self._room -= sum(sizes[new] for _, _, new in replacements)
+            self._room += json_size("".join(text[start:end] for start, end, _ in replacements))
+            if self._room < 0:
+                message = "the restored text is too big for a frame; restore it in parts, with `partial`"
+                raise LimitError("frame_bytes", MAX_FRAME_BYTES, message)
+        return replaced(text, replacements)
+
+    def _value(self, mark: re.Match[str]) -> str | None:
+        """The value for `mark`, escaped as `mark` is."""
+        written = mark[0]
+        if written not in self._spelled:
+            placeholder = spellings.placeholder_of(mark[mark.lastgroup or 0])
+            if placeholder not in self._values:
+                self.unknown[placeholder] = None
+                return None
+            self._spelled[written] = spellings.escaped_like(written, self._values[placeholder])
+        return self._spelled[written]
+
+    def note_altered(self, text: str, *, partial: bool = False) -> None:
+        """Add the altered placeholders in `text` to `unknown`. With `partial`, its last word may go on."""
+        for match in spellings.ALTERED.finditer(text) if _SUFFIX_SIGN.search(text) else ():
+            body = match["loose"] or match["bare"]
+            may_go_on = partial and match["bare"] and match.end() == len(text)
+            if body and not may_go_on and spellings.placeholder_of(body) in self._values:
+                self.unknown[match[0]] = None
+
+    def _altered_so_far(self, text: str) -> str:
+        for pattern in spellings.ALTERED_SO_FAR:
+            if match := pattern.search(text, max(0, len(text) - _LONGEST_ALTERED)):
+                name = re.sub("[ -]", "_", match[1].upper())
+                if any(kind.startswith(name) or name.startswith(kind) for kind in self._kinds):
+                    return match[0]
+        return ""
+
+    @cached_property
+    def _kinds(self) -> set[str]:
+        """Such as `EMAIL_`."""
+        return {placeholder[1 : placeholder.rindex("_") + 1] for placeholder in self._values}
+
+    @cached_property
+    def _has_numbers(self) -> bool:
+        """Without masked numbers, no quote need be held back."""
+        return any(kind.endswith(f"{placeholders.AS_NUMBER.upper()}_") for kind in self._kinds)
+
+
+class TextStream:
+    """Restores a text that comes in parts, with `restoration`. With `is_json` the text is JSON."""
+
+    def __init__(self, restoration: Restoration, *, is_json: bool) -> None:
+        self._restoration, self._is_json = restoration, is_json
+        self._passed = ""
+
+    def restore(self, text: str, *, partial: bool) -> tuple[str, str]:
+        """The restored part of `text`, and, with `partial`, what must go before the next chunk."""
+        restoration = self._restoration
+        found, end, self._passed = restoration.step(
+            text, is_json=self._is_json, partial=partial, passed=self._passed
         )
-        if _json_size(text) + growth > max_bytes:
-            message = "the restored text is too big for a frame; restore it in parts, with `partial`"
-            raise LimitError("frame_bytes", MAX_FRAME_BYTES, message)
-    parts[1::2] = [replacements.get(mark, mark) for mark in parts[1::2]]
-    return Restored("".join(parts), pending, list(unknown))
+        if self._is_json:
+            found = [(start, stop, restoration.escape(value)) for start, stop, value in found]
+        return restoration.write(text[:end], found), text[end:]
 
 
-def restore_chunks(
-    chunks: Iterable[str], values: Mapping[str, str], *, escape: Escape | None = None
-) -> Iterator[str]:
-    if not isinstance(chunks, Iterable):
-        raise InputError("`chunks` must be a list of strings, or an iterator that is not async")
-    pending = ""
-    for chunk in chunks:
-        if not isinstance(chunk, str):
-            raise InputError("every chunk must be a string; decode bytes, and pass '' for an empty chunk")
-        step = restore_text(pending + chunk, values, partial=True, escape=escape)
-        pending = step.pending
-        if step.text:
-            yield step.text
-    if pending:
-        yield pending
+def restore_text(text: str, values: Mapping[str, str], *, partial: bool = False) -> Restored:
+    """Put `values` back into the plain `text`. With `partial`, more of it is to come."""
+    restoration = Restoration(values)
+    restored, pending = TextStream(restoration, is_json=False).restore(text, partial=partial)
+    return Restored(restored, pending, list(restoration.unknown))
 
 
 def restore_document(document: Document, values: Mapping[str, str]) -> tuple[list[Replacement], list[str]]:
-    """The replacements that put `values` back into `document`, and the placeholders that `values` lacks.
+    """The replacements that put `values` back into `document`, and what could not be restored.
 
     Each value is written as the segment that it lands in needs: escaped in JSON, quoted in CSV.
     """
-    text, segments = document.text, document.segments
+    text, restoration = document.text, Restoration(values)
     by_segment: dict[Segment, list[Replacement]] = {}
-    unknown: dict[str, None] = {}
     for shown in placeholders.shown_in(text):
-        index = bisect_right(segments, shown.start, key=lambda segment: segment.start) - 1
-        is_inside = index >= 0 and shown.end <= segments[index].end
-        segment = segments[index] if is_inside else Segment(shown.start, shown.end)
-        start, end = shown.start, shown.end
-        if stored(text[start:end], segment.layers) != shown.placeholder or not placeholders.parse(
-            shown.placeholder
-        ):
-            continue
-        if shown.placeholder not in values:
-            unknown[shown.placeholder] = None
-            continue
-        if (
-            shown.kind.endswith(placeholders.AS_NUMBER)
-            and text[start - 1 : start] == text[end : end + 1] == "'"
-        ):
-            start, end = start - 1, end + 1
-        by_segment.setdefault(segment, []).append(
-            (start, end, encoded(values[shown.placeholder], segment.layers))
-        )
-    replacements = [one for segment, its in by_segment.items() for one in _enclosed(text, segment, its)]
-    return replacements, list(unknown)
+        segment = _segment_around(document, shown)
+        by_segment.setdefault(segment, []).extend(_in_segment(text, shown, segment, restoration))
+    replacements = [
+        one for segment, its in by_segment.items() if its for one in _enclosed(text, segment, its)
+    ]
+    restoration.note_altered(text)
+    return replacements, list(restoration.unknown)
+
+
+def json_size(text: str) -> int:
+    """The bytes that `text` takes inside a JSON string."""
+    return len(escape_json(text).encode())
+
+
+def _drops_quotes(mark: re.Match[str], number: str, text: str, view: View) -> bool:
+    """Whether `number` can stand without the quotes that `mark` matched in the `view` of `text`."""
+    if mark["quote"] == "'":
+        return True
+    first, last = (text[slice(*view.to_original(at, at + 1))] for at in (mark.start(), mark.end() - 1))
+    # An escaped quote and a bare one are no pair. And SQL has numbers, such as 007, that JSON does not.
+    return first == last and _JSON_NUMBER.fullmatch(number) is not None
+
+
+def _before_unfinished_escape(text: str) -> int:
+    match = _ESCAPE_SO_FAR.search(text, max(0, len(text) - 5))
+    if match is None:
+        return len(text)
+    backslashes_before = match.start() - len(text[: match.start()].rstrip("\\"))
+    return len(text) if backslashes_before % 2 else match.start()
+
+
+def _segment_around(document: Document, shown: placeholders.Shown) -> Segment:
+    index = bisect_right(document.segments, shown.start, key=lambda segment: segment.start) - 1
+    is_inside = index >= 0 and shown.end <= document.segments[index].end
+    return document.segments[index] if is_inside else Segment(shown.start, shown.end)
+
+
+def _in_segment(
+    text: str, shown: placeholders.Shown, segment: Segment, restoration: Restoration
+) -> Iterator[Replacement]:
+    start, end = shown.start, shown.end
+    # The quotes around a masked number lie outside its segment.
+    if shown.kind.endswith(placeholders.AS_NUMBER) and text[start - 1 : start] == text[end : end + 1] == "'":
+        start, end = start - 1, end + 1
+    view = decoded(text[start:end], tuple(syntax for syntax in segment.layers if syntax.escape))
+    for first, last, value in restoration.step(view.text).replacements:
+        first, last = view.to_original(first, last)
+        yield start + first, start + last, encoded(value, segment.layers)
 
 
 def _enclosed(text: str, segment: Segment, replacements: list[Replacement]) -> list[Replacement]:
@@ -137,7 +238,3 @@ def _enclosed(text: str, segment: Segment, replacements: list[Replacement]) -> l
     inside = [(start - segment.start, end - segment.start, new) for start, end, new in replacements]
     field = replaced(text[segment.start : segment.end], inside)
     return replacements if enclose(field) == field else [(segment.start, segment.end, enclose(field))]
-
-
-def _json_size(value: str) -> int:
-    return len(escape_json(value).encode())

@@ -25,6 +25,7 @@ from pii_worker.watch import Watch
 
 
 def info(engine: Engine, params: InfoParams) -> InfoResult:
+    """Describe `engine`, under the policy in `params`."""
     model = engine.model()
     return InfoResult(
         PROTOCOL,
@@ -46,25 +47,33 @@ def info(engine: Engine, params: InfoParams) -> InfoResult:
 
 
 def stats(engine: Engine, requests: int) -> StatsResult:
+    """The counters of `engine`, which has had `requests` so far."""
     inferred = engine.model().inference.tokens_inferred
     return StatsResult(requests, engine.tokens_read, inferred, engine.cache.hits, engine.cache.size)
 
 
 def texts_of(params: DetectParams) -> list[Text]:
+    """The texts of `params`, with each string as a `Text`."""
     return [Text(text) if isinstance(text, str) else text for text in params.texts]
 
 
 def detect(engine: Engine, params: DetectParams, watch: Watch) -> DetectResult:
+    """Find the values in the texts of `params`. `watch` takes the progress, and can cancel."""
     texts = texts_of(params)
     return DetectResult(
         [
-            Detected(list(in_units(text.text, found.spans, params.offsets or "utf8")), found.sensitivity)
+            Detected(
+                list(in_units(text.text, found.spans, params.offsets or "utf8")),
+                found.sensitivity,
+                found.document.unread,
+            )
             for text, found in zip(texts, engine.detect(texts, params.policy, watch), strict=True)
         ]
     )
 
 
 def redact(engine: Engine, params: RedactParams, watch: Watch) -> RedactResult:
+    """Mask the texts of `params`. `watch` takes the progress, and can cancel."""
     texts = texts_of(params)
     done = engine.redact(texts, params.policy, params.style or "numbered", params.vault, params.key, watch)
     return RedactResult(
@@ -73,6 +82,7 @@ def redact(engine: Engine, params: RedactParams, watch: Watch) -> RedactResult:
                 result.text,
                 list(in_units(text.text, result.spans, params.offsets or "utf8")),
                 found.sensitivity,
+                result.unread,
             )
             for text, result, found in zip(texts, done.results, done.detections, strict=True)
         ],
@@ -81,8 +91,14 @@ def redact(engine: Engine, params: RedactParams, watch: Watch) -> RedactResult:
 
 
 def restore(engine: Engine, params: RestoreParams, room: int) -> Restored:
-    """`room` is the bytes left in the reply's frame."""
+    """Restore the text of `params`. `room` is the bytes left in the reply's frame."""
     engine.check([Text(params.text)])
     return restore_from_vault(
-        params.text, params.vault, partial=bool(params.partial), escape=params.escape, max_bytes=room
+        params.text,
+        params.vault,
+        partial=bool(params.partial),
+        escape=params.escape,
+        format=params.format,
+        tool_arguments=params.tool_arguments is not False,
+        max_bytes=room,
     )

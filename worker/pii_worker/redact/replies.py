@@ -1,0 +1,199 @@
+"""Restoring a chat API's reply, whole or as it streams.
+
+A placeholder can be cut twice over: by the network, inside an event, and by the model, between two events of
+one channel. So two things wait. An unfinished event waits whole. A channel's tail that could become a
+placeholder is taken out of its event and put before the channel's next piece. If the channel closes first,
+the tail goes out in an event that is made for it.
+
+The worker keeps nothing between calls. What waits travels in `pending`: one line of state, written as a
+comment of server-sent events, and then the unfinished event. Both are taken from the reply before it is
+restored, so `pending` never holds a value.
+"""
+
+import json
+import re
+
+import msgspec
+
+from pii_worker.errors import InputError
+from pii_worker.formats.chat import events, reply
+from pii_worker.formats.chat.events import Event
+from pii_worker.formats.chat.reply import Piece
+from pii_worker.formats.syntax import Replacement, escape_json, replaced
+from pii_worker.redact.restoring import Restoration
+
+_STATE_LINE = ": pii-worker "
+_LEAD = 4
+# The leads of a text that is known to be prose, and of one that is known to be JSON.
+_PROSE, _ARGUMENTS = "text", '{"'
+# How an event that is made here joins an array of events.
+_COMMA_BEFORE, _COMMA_AFTER = ",{}", "{},"
+_JSON_LEAD = re.compile(r'\[*[\[{]"')
+_JSON_LEAD_SO_FAR = re.compile(r"\[*\{?")
+_JSON_TOKEN = re.compile(r'\\.|"|[^"\\]+', re.DOTALL)
+
+
+class _Channel(msgspec.Struct, omit_defaults=True):
+    """What is known of a text that has not ended.
+
+    Attributes:
+        lead: Its first characters but for white space, which tell JSON from prose.
+        string_lead: In JSON, the lead of the string that is open, since a string may hold JSON in turn.
+        tail: What is held back.
+        passed: As in `restoring.Step`.
+        event: What to write before and after the tail, should the channel close.
+    """
+
+    lead: str = _PROSE
+    string_lead: str | None = None
+    tail: str = ""
+    passed: str = ""
+    event: tuple[str, str] = ("", "")
+
+
+class _State(msgspec.Struct, omit_defaults=True):
+    channels: dict[str, _Channel] = {}
+    in_array: bool = False
+
+
+class ReplyStream:
+    """Restores a reply with `restoration`. Without `tool_arguments`, tool calls keep their placeholders."""
+
+    def __init__(self, restoration: Restoration, *, tool_arguments: bool) -> None:
+        self._restoration, self._tool_arguments = restoration, tool_arguments
+
+    def restore(self, text: str, *, partial: bool) -> tuple[str, str]:
+        """The restored part of `text`, and, with `partial`, what must go before the next chunk."""
+        state, at = _read_state(text)
+        output = []
+        for event in events.cut(text, at, partial=partial):
+            output.append(self._event(text, event, state))
+            at = event.end
+        if partial:
+            return "".join(output), _state_line(state) + text[at:]
+        if text.startswith("{", at) and not state.in_array:
+            raise InputError("the reply is not valid JSON; if more of it is to come, pass `partial`")
+        # A stream that was broken off ends as it came.
+        closed = self._close(state, [""], _COMMA_AFTER if text[at:] else _COMMA_BEFORE)
+        return "".join(output) + closed + text[at:], ""
+
+    def _event(self, text: str, event: Event, state: _State) -> str:
+        written = text[event.start : event.end]
+        if event.data is None:
+            closed = self._close(state, [""], _COMMA_BEFORE) if events.ends_stream(text, event) else ""
+            state.in_array = written == "[" or (state.in_array and written != "]")
+            return closed + written
+        found = reply.contents(event.data, streamed=event.kind == "server-sent" or state.in_array)
+        for name in found.opens:
+            state.channels.setdefault(name, _Channel(lead=""))
+        pieces = [piece for piece in found.pieces if self._tool_arguments or not piece.is_tool]
+        last_pieces = {piece.channel: piece for piece in pieces}
+        replacements: list[Replacement] = []
+        for piece in pieces:
+            if piece.channel is None:
+                new = self._piece(piece, _Channel(lead=_ARGUMENTS if piece.is_json else ""), partial=False)
+            else:
+                ends = piece.channel.startswith(tuple(found.closes)) and last_pieces[piece.channel] is piece
+                channel = state.channels.pop(piece.channel, _Channel(_ARGUMENTS if piece.is_json else _PROSE))
+                new = self._piece(piece, channel, partial=not ends)
+                if channel.tail:
+                    channel.event = _event_around(piece, event)
+                # An event that opens a channel would start it afresh if it were forgotten.
+                if not ends and (piece.channel in found.opens or _is_worth_keeping(channel)):
+                    state.channels[piece.channel] = channel
+            if new is not None:
+                node, shift = piece.value.node, event.offset - event.start
+                replacements.append((node.start + shift, node.end + shift, new))
+        return self._close(state, found.closes, _COMMA_AFTER) + replaced(written, sorted(replacements))
+
+    def _piece(self, piece: Piece, channel: _Channel, *, partial: bool) -> str | None:
+        """What to write in place of `piece`, or None if it stays as it is."""
+        is_string = piece.value.kind == "string"
+        old = piece.value.string if is_string else piece.value.source
+        new = self._advance(channel, old, partial=partial)
+        if new == old:
+            return None
+        return escape_json(new) if is_string else new
+
+    def _advance(self, channel: _Channel, more: str, *, partial: bool) -> str:
+        """Take `more` text into `channel`, and return what is now settled, restored."""
+        restoration, text = self._restoration, channel.tail + more
+        channel.lead = _longer_lead(channel.lead, more)
+        is_json = _JSON_LEAD.match(channel.lead) is not None
+        found, end, channel.passed = restoration.step(
+            text, is_json=is_json, partial=partial, passed=channel.passed
+        )
+        channel.tail, channel.event = text[end:], ("", "")
+        if not is_json:
+            return restoration.write(text[:end], found)
+        escaped, at = [], 0
+        for start, stop, value in found:
+            channel.string_lead = _string_lead(channel.string_lead, text[at:start])
+            in_nested_json = _JSON_LEAD.match(channel.string_lead or "")
+            escaped.append(
+                (start, stop, restoration.escape(restoration.escape(value) if in_nested_json else value))
+            )
+            at = start
+        if partial:
+            channel.string_lead = _string_lead(channel.string_lead, text[at:end])
+        return restoration.write(text[:end], escaped)
+
+    def _close(self, state: _State, beginnings: list[str], in_array: str) -> str:
+        """End the channels whose names have one of `beginnings`, and return events for their tails."""
+        if not beginnings:
+            return ""
+        made = []
+        for name in [name for name in state.channels if name.startswith(tuple(beginnings))]:
+            channel = state.channels.pop(name)
+            before, after = channel.event
+            if rest := self._advance(channel, "", partial=False):
+                written = before + escape_json(rest) + after
+                made.append(in_array.format(written) if state.in_array else written)
+        return "".join(made)
+
+
+def _event_around(piece: Piece, event: Event) -> tuple[str, str]:
+    before, after = reply.event_around(piece.value)
+    if event.kind != "server-sent" or event.data is None:
+        return before, after
+    # Anthropic's client goes by the `event` line, which repeats the type.
+    kind = event.data["type"].source
+    return (f"event: {kind}\n" if kind else "") + f"data: {before}", f"{after}\n\n"
+
+
+def _is_worth_keeping(channel: _Channel) -> bool:
+    """Prose with nothing held back needs no state, so `pending` is mostly empty."""
+    may_be_json = _JSON_LEAD.match(channel.lead) or _JSON_LEAD_SO_FAR.fullmatch(channel.lead)
+    return bool(channel.tail or channel.passed or may_be_json)
+
+
+def _longer_lead(lead: str, more: str) -> str:
+    return (lead + "".join(more.split(maxsplit=_LEAD)[:_LEAD]))[:_LEAD] if len(lead) < _LEAD else lead
+
+
+def _string_lead(lead: str | None, written: str) -> str | None:
+    """The lead of the JSON string in which `written` ends, given that of the one in which it begins."""
+    for token in _JSON_TOKEN.findall(written):
+        if token == '"':
+            lead = "" if lead is None else None
+        elif lead is not None and token not in ("\\n", "\\r", "\\t"):
+            lead = _longer_lead(lead, token.removeprefix("\\"))
+    return lead
+
+
+def _state_line(state: _State) -> str:
+    if state == _State():
+        return ""
+    return f"{_STATE_LINE}{json.dumps(msgspec.to_builtins(state), separators=(',', ':'))}\n"
+
+
+def _read_state(text: str) -> tuple[_State, int]:
+    """The state at the start of `text`, and where the reply goes on."""
+    end = text.find("\n") if text.startswith(_STATE_LINE) else -1
+    if end < 0:
+        return _State(), 0
+    try:
+        return msgspec.convert(json.loads(text[len(_STATE_LINE) : end]), _State), end + 1
+    except (ValueError, RecursionError):
+        pass
+    raise InputError("`pending` has been changed; put it before the next chunk exactly as it was returned")
