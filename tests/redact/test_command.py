@@ -50,7 +50,7 @@ def test_a_key_file_gives_the_hashes_of_its_key(redact, folder, rules_only, save
         (["a", "-f", "b"], "not both"),
         (["a", "--restore"], "--vault"),
         (["a", "--restore", "--vault", "v", "--check"], "--check"),
-        (["a", "--check", "--format", "json"], "--format"),
+        (["a", "--check", "--format", "html"], "--format"),
         (["a", "--vault", "v", "--style", "label"], "cannot be restored"),
         (["a", "--style", "hash"], "--key-file"),
         (["a", "--key-file", "k"], "--style hash"),

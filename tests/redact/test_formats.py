@@ -74,21 +74,18 @@ def test_bytes_that_an_encoding_would_change_are_refused(redact, folder):
 
 def office():
     with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
-        archive.writestr("word/document.xml", MAIL)
+        archive.writestr("ppt/presentation.xml", MAIL)
     return file.getvalue()
 
 
 @pytest.mark.parametrize(
     ("name", "content", "what"),
     [
-        ("a.pdf", b"%PDF-1.4\n1 0 obj\n", "PDF"),
-        ("pdf.txt", b"%PDF-1.7\n1 0 obj\n", "PDF"),
-        ("a.docx", office(), "Office"),
+        ("a.pptx", office(), "Office"),
         ("book.csv", office(), "Office"),
         ("a.xls", b"<html>an export</html>", "Office"),
         ("old", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "Office"),
-        ("a.gz", gzip.compress(MAIL.encode()), "binary"),
-        ("a.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "binary"),
+        ("a.txt.gz", gzip.compress(b"\0\1"), "binary"),
         ("nul.txt", f"{MAIL}\0{MAIL}.".encode(), "binary"),
         ("late.txt", b"text\n" * 20_000 + b"\0", "binary"),
     ],

@@ -1,5 +1,6 @@
 import json
 import os
+from pathlib import Path
 
 import pytest
 
@@ -132,3 +133,44 @@ def test_runs_that_race_lose_nothing(spawn, redact, folder):
     assert redact("-f", "masked", "-o", "back", "--vault", "v.json", "--restore").code == 0
     for path in folder.glob("[ab]/*"):
         assert (folder / "back" / path.relative_to(folder)).read_text() == path.read_text()
+
+
+def test_a_folder_saves_the_vault_ever_less_often_and_before_each_output(redact, folder, monkeypatch):
+    (folder / "in").mkdir()
+    for number in range(100):
+        (folder / "in" / str(number)).write_text(" ".join(f"keller{number}.{n}@gmx.de" for n in range(5)))
+    saves, write = [], vault_file.write_atomically
+
+    def counted(path, data, mode):
+        saved = stored(folder)["placeholders"] if saves else {}
+        assert 5 * len(list(folder.glob("out/[0-9]*"))) <= len(saved)
+        saves.append(len(data))
+        write(path, data, mode)
+
+    monkeypatch.setattr(vault_file, "write_atomically", counted)
+    assert redact("-f", "in", "-o", "out", "--vault", "v.json") == (0, b"", "")
+    assert len(list(folder.glob("out/*"))) == 100 and len(stored(folder)["placeholders"]) == 500
+    # A save for each file would write 50 times the last size.
+    assert sum(saves) < 10 * saves[-1]
+
+
+@pytest.mark.parametrize("mode", [[], ["--restore"]])
+def test_the_next_run_removes_what_a_killed_save_left(redact, folder, mode):
+    (folder / "v.json").touch()
+    for name in (".v.json.0badf00d.tmp", ".v.json.mine.tmp"):
+        (folder / name).write_text(MAIL)
+    assert redact("nothing", "--vault", "v.json", *mode).code == 0
+    assert [path.name for path in folder.glob(".v*")] == [".v.json.mine.tmp"]
+
+
+def test_a_save_waits_for_a_reader_as_windows_requires(redact, folder, monkeypatch):
+    refusals, replace = [PermissionError(13, "Access is denied")] * 2, Path.replace
+
+    def busy(path, target):
+        if refusals:
+            raise refusals.pop()
+        return replace(path, target)
+
+    monkeypatch.setattr(Path, "replace", busy)
+    assert redact(MAIL, "--vault", "v.json") == (0, b"<EMAIL_1>\n", "")
+    assert stored(folder)["placeholders"] == {"<EMAIL_1>": MAIL}

@@ -12,9 +12,12 @@ from pathlib import Path
 from pii_manifests import command
 from pii_worker.commands import terminal
 from pii_worker.errors import InputError
-from pii_worker.files import plan
-from pii_worker.files.access import PRIVATE, open_input, open_output
+from pii_worker.files import overwrites, plan
+from pii_worker.files.inputs import TextContent, open_input
+from pii_worker.files.outputs import Outputs
+from pii_worker.files.permissions import PRIVATE
 from pii_worker.files.plan import Task
+from pii_worker.formats import FORMATS
 from pii_worker.opf import OPF
 
 _OWN = (
@@ -92,18 +95,18 @@ def _misuse(parser: argparse.ArgumentParser, given: argparse.Namespace) -> str |
 
 
 def _flag(name: str) -> str:
-    return "--" + name.strip("_").replace("_", "-")
+    return "--" + name.removeprefix("read_").replace("_", "-")
 
 
 def _run(arguments: argparse.Namespace) -> int:
     given = vars(arguments)
     target = None if arguments.output in (None, "-") else Path(arguments.output)
     if arguments.files:
-        tasks = plan.file_tasks(arguments.files, None, [])
+        tasks = plan.file_tasks(arguments.files, None, plan.Selection())
     else:
         tasks = [Task("<stdin>" if arguments.text is None else "<text>", text=arguments.text)]
     model, calibration = given.get("checkpoint", arguments.manifest), given.get("viterbi_calibration_path")
-    plan.check_safe(tasks, target, None, [Path(path) for path in (model, calibration) if path])
+    overwrites.check_safe(tasks, target, None, [Path(path) for path in (model, calibration) if path])
     redactor = OPF(
         model=model,
         context_window_length=given.get("n_ctx"),
@@ -117,23 +120,23 @@ def _run(arguments: argparse.Namespace) -> int:
     # A wrong model or device fails now, even if no input follows.
     redactor.result("")
     # The JSON holds the values, and a redacted copy should be no more open than any of its inputs.
-    with open_output(target, PRIVATE) as file:
+    with Outputs() as outputs, outputs.open(target, PRIVATE) as write:
         for text in _inputs(terminal.prompted() if is_typed else tasks, arguments.encoding, as_json):
             result = redactor.result(text)
             shown = result.to_json(given.get("json_indent", 2)) if as_json else result.redacted_text
-            file.write(shown.encode(errors="backslashreplace") + b"\n")
-            file.flush()
+            write(shown.encode(errors="backslashreplace") + b"\n")
     return 0
 
 
 def _inputs(tasks: Iterable[Task], encoding: str | None, as_json: bool) -> Iterator[str]:
     for task in tasks:
         try:
-            with open_input(task, encoding, lambda _count: None) as source:
+            with open_input(task, FORMATS["text"], encoding, lambda _count: None) as source:
+                assert isinstance(source.content, TextContent)
                 if task.path is None and task.text is None:
                     # Redacted text keeps its blank lines, so that it lines up with the input.
-                    yield from (line for line in _lines(source.chunks) if line.strip() or not as_json)
-                elif (text := "".join(source.chunks)) or task.path is None:
+                    yield from (line for line in _lines(source.content.chunks) if line.strip() or not as_json)
+                elif (text := "".join(source.content.chunks)) or task.path is None:
                     yield text
         except InputError as error:
             raise InputError(f"{task.name}: {error}") from None

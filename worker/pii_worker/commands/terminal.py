@@ -1,10 +1,10 @@
-"""What is only for people at a terminal: colour, the prompt and the progress bar."""
+"""What is for people at a terminal: messages, colour, the prompt and the progress bar."""
 
 import contextlib
 import os
 import sys
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import IO
 
 from pii_manifests import KINDS
@@ -13,30 +13,42 @@ from pii_worker.files.stream import Stretch
 from pii_worker.redact.edits import Edit, apply_edits
 
 _COLOURS = (36, 32, 33, 93, 96, 34, 31, 92, 94, 35)
+_BOLD, _INVERSE = 1, 7
 _EXIT_WORDS = {"/exit", "exit", "quit", ":q"}
 
 
 def is_terminal(stream: IO[str] | None) -> bool:
+    """Whether `stream`, which may be closed, is a terminal."""
     return stream is not None and stream.isatty()
 
 
+def note(message: str) -> None:
+    """Print `message` on stderr. It must not quote the input."""
+    # On a terminal, a progress bar may hold the line.
+    start = "\r" if is_terminal(sys.stderr) else ""
+    print(f"{start}pii-redact: {message}".ljust(79 if start else 0), file=sys.stderr)
+
+
 def wants_colour() -> bool:
+    """Whether stdout shows colour, and the user has not turned it off."""
     if not is_terminal(sys.stdout) or os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
         return False
     # The old Windows console prints escape codes as they are.
     return os.name != "nt" or "WT_SESSION" in os.environ or "TERM_PROGRAM" in os.environ
 
 
-def coloured(stretch: Stretch, *, values: bool = False) -> str:
-    """The redacted text, or with `values` the input, with each span in its kind's colour."""
+def coloured(stretches: Iterable[Stretch], *, with_values: bool) -> Iterator[str]:
+    """The masked text, each placeholder in its kind's colour. `with_values` first shows the input, marked."""
+    for stretch in stretches:
+        if with_values and stretch.edits:
+            marked = (_painted(edit, stretch.text[edit.start : edit.end], _INVERSE) for edit in stretch.edits)
+            yield f"      {apply_edits(stretch.text, marked)}\n      "
+        yield apply_edits(stretch.text, (_painted(edit, edit.replacement, _BOLD) for edit in stretch.edits))
 
-    def painted(edit: Edit) -> Edit:
-        number = KINDS.index(edit.label) if edit.label in KINDS else zlib.crc32(edit.label.encode())
-        shown = stretch.text[edit.start : edit.end] if values else edit.replacement
-        code = f"{7 if values else 1};{_COLOURS[number % len(_COLOURS)]}"
-        return edit._replace(replacement=f"\x1b[{code}m{shown}\x1b[0m")
 
-    return apply_edits(stretch.text, map(painted, stretch.edits))
+def _painted(edit: Edit, shown: str, effect: int) -> Edit:
+    number = KINDS.index(edit.label) if edit.label in KINDS else zlib.crc32(edit.label.encode())
+    return edit._replace(replacement=f"\x1b[{effect};{_COLOURS[number % len(_COLOURS)]}m{shown}\x1b[0m")
 
 
 def prompted() -> Iterator[Task]:
@@ -58,7 +70,7 @@ def prompted() -> Iterator[Task]:
 
 @contextlib.contextmanager
 def progress(tasks: Sequence[Task], *, to_stdout: bool) -> Iterator[Callable[[int], object]]:
-    """A function to call with each number of bytes read."""
+    """A function to call with each number of bytes read of `tasks`. `to_stdout`: the results go there."""
     # A bar would be torn up by output that goes to the same screen.
     if not is_terminal(sys.stderr) or (to_stdout and is_terminal(sys.stdout)):
         yield lambda _count: None

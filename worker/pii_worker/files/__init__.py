@@ -1,1 +1,1 @@
-"""Redacting files and pipes of any size: bytes to text, text to pieces, pieces to masked segments."""
+"""Redacting files and pipes of any size: which are read, how each is opened, masked and written."""

@@ -1,21 +1,29 @@
-"""Which inputs are read and where each is written. Nothing starts unless every input is safe."""
+"""Which inputs are read, and where each is written."""
 
 import os
-import stat
-import sys
 from collections.abc import Iterator, Sequence
-from pathlib import Path
-from typing import IO, NamedTuple
+from pathlib import Path, PurePath
+from typing import NamedTuple
 
+from pii_worker import formats
 from pii_worker.errors import InputError
+from pii_worker.files import exclusions
+from pii_worker.files.identity import Identity, identity
+from pii_worker.formats import Format, compressed
 
 _VERSION_CONTROL = {".git", ".hg", ".svn"}
 
-Identity = tuple[int, int] | str
-
 
 class Task(NamedTuple):
-    """One input: a file, a given `text`, or else stdin. With no `target` it goes to stdout."""
+    """One input: a file at `path`, a given `text`, or else stdin.
+
+    Attributes:
+        name: What messages and reports call it.
+        target: Where its output goes. None for stdout.
+        in_folder: It was found in a folder, not named by the user.
+        problem: Why it cannot be read.
+        folders: The input folders that `target` mirrors, each with its copy, outermost first.
+    """
 
     name: str
     path: Path | None = None
@@ -23,98 +31,140 @@ class Task(NamedTuple):
     target: Path | None = None
     in_folder: bool = False
     problem: str | None = None
+    folders: tuple[tuple[Path, Path], ...] = ()
 
 
-def identity(path: Path) -> Identity:
-    """The same for every name of one file, links included."""
-    try:
-        status = path.stat()
-    except OSError:
-        return os.path.normcase(os.path.realpath(path))
-    return status.st_dev, status.st_ino
+class Selection(NamedTuple):
+    """What to leave out.
+
+    Attributes:
+        own_files: The run's vault, key and the like, where a folder holds them.
+        globs: The patterns of `--exclude`.
+        gitignore: Leave out of folders what git ignores.
+    """
+
+    own_files: Sequence[Path] = ()
+    globs: Sequence[str] = ()
+    gitignore: bool = False
 
 
 def names_folder(output: str) -> bool:
+    """Whether `output`, the value of `-o`, means a folder."""
     return output.endswith(("/", os.sep)) or Path(output).is_dir()
 
 
-def file_tasks(paths: Sequence[Path], output: str | None, left_out: Sequence[Path]) -> list[Task]:
-    """A task for each file, in or below `paths`. `output` is a folder unless there is just the one file."""
-    skipped = {identity(path) for path in left_out}
+def is_compressed(path: PurePath) -> bool:
+    """Whether the name of `path` says gzip."""
+    return path.suffix.lower() == compressed.SUFFIX
+
+
+def format_suffix(path: PurePath) -> str:
+    """The suffix that tells the format of `path`: ".csv" for both `a.CSV` and `a.csv.gz`."""
+    return (path.with_suffix("") if is_compressed(path) else path).suffix.lower()
+
+
+def file_tasks(
+    paths: Sequence[Path], output: str | None, selection: Selection, format: Format | None = None
+) -> list[Task]:
+    """A task for each file in or below `paths`.
+
+    Args:
+        paths: Files, folders, and `-` for stdin.
+        output: A folder, unless there is just the one file. None for stdout.
+        selection: What to leave out.
+        format: What all are read as, if the user has said.
+    """
     into_folder = output is not None and (len(paths) > 1 or paths[0].is_dir() or names_folder(output))
-    if into_folder and Path(output or "").exists() and not Path(output or "").is_dir():
+    if output is not None and into_folder and Path(output).exists() and not Path(output).is_dir():
         raise InputError(f"{output} is not a folder; with several files, -o names a folder")
     tasks = []
     for path in paths:
-        if str(path) == "-":
-            below = [(Task("<stdin>"), Path("stdin"))]
-        elif path.is_dir():
-            top = Path(path.resolve().name if len(paths) > 1 else "")
-            below = [(task, top / inner) for task, inner in _walk(path, Path(), skipped)]
-        else:
-            below = [(Task(str(path), path), Path(path.name))]
-        for task, inner in below:
-            target = None if output is None else Path(output, inner) if into_folder else Path(output)
-            tasks.append(task._replace(target=target))
-    return tasks
-
-
-def _walk(root: Path, inner: Path, skipped: set[Identity]) -> Iterator[tuple[Task, Path]]:
-    try:
-        names = sorted(entry.name for entry in (root / inner).iterdir())
-    except OSError as error:
-        yield Task(str(root / inner), root / inner, problem=f"cannot be listed: {error.strerror}"), inner
-        return
-    for name in names:
-        path = root / inner / name
-        if name in _VERSION_CONTROL or identity(path) in skipped:
-            continue
-        problem = None
-        # These two answer False where the path cannot be examined; opening it then gives the cause.
-        if os.path.isdir(path):  # noqa: PTH112
-            if not path.is_symlink():
-                yield from _walk(root, inner / name, skipped)
+        is_folder = str(path) != "-" and path.is_dir()
+        for task, inner in _Walk(path, selection).files() if is_folder else _named_file(path, selection):
+            if output is None or not into_folder:
+                tasks.append(task._replace(target=None if output is None else Path(output)))
                 continue
-            problem = "is a link to a folder, which is not followed; name it with -f"
-        elif os.path.exists(path) and not path.is_file():  # noqa: PTH110
-            problem = "is not a regular file; move it out of the folder"
-        yield Task(str(path), path, in_folder=True, problem=problem), inner / name
+            top = Path(output, path.resolve().name if is_folder and len(paths) > 1 else "")
+            folders = [(path / above, top / above) for above in reversed(inner.parents)] if is_folder else []
+            tasks.append(task._replace(target=top / _copy_name(inner, format), folders=tuple(folders)))
+    return _without_earlier_copy(tasks, Path(output)) if output is not None and into_folder else tasks
 
 
-def check_safe(
-    tasks: Sequence[Task], report: Path | None, written_vault: Path | None, settings: Sequence[Path]
-) -> None:
-    """Raise if anything written would land on an input, on a file of `settings`, or on another output."""
-    inputs = {identity(task.path): task for task in tasks if task.path is not None}
-    if any(task.path is None and task.text is None for task in tasks) and (piped := file_behind(sys.stdin)):
-        inputs[piped] = Task("the file on stdin")
-    if written_vault is not None and identity(written_vault) in inputs:
-        raise InputError(f"{written_vault} is both an input and the vault; name another file with --vault")
-    names = {identity(path): str(path) for path in settings} | {
-        key: task.name for key, task in inputs.items()
-    }
-    outputs = [(task.target, task.name) for task in tasks if task.target and not task.problem]
-    written: dict[Identity, str] = {}
-    for target, source in [*outputs, *([(report, "the report")] if report else [])]:
-        if target.exists() and not target.is_file():
-            continue
-        key = identity(target)
-        if key in names:
-            raise InputError(f"writing {target} would overwrite {names[key]}; name another place with -o")
-        if key in written:
-            raise InputError(f"{written[key]} and {source} would both go to {target}; do them in two runs")
-        written[key] = source
-    shown = "" if outputs or report else file_behind(sys.stdout)
-    if shown in names:
-        # `--check -f . > findings.txt` finds its own, still empty, output.
-        own = shown in inputs and inputs[shown].in_folder and os.fstat(sys.stdout.fileno()).st_size == 0
-        if not own:
-            raise InputError(f"stdout is {names[shown]}, which is an input; send it to another file")
+def _named_file(path: Path, selection: Selection) -> Iterator[tuple[Task, Path]]:
+    if str(path) == "-":
+        yield Task("<stdin>"), Path("stdin")
+        return
+    # pre-commit names each file, and `--exclude vendor` should hold there too.
+    near = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+    folders = [] if near.is_absolute() else near.parents[:-1]
+    if not any(exclusions.is_excluded([one], selection.globs) for one in (near, path, *folders)):
+        yield Task(str(path), path), Path(path.name)
 
 
-def file_behind(stream: IO[str] | None) -> Identity:
-    try:
-        status = os.fstat(stream.fileno()) if stream else None
-    except (OSError, ValueError):
-        return ""
-    return (status.st_dev, status.st_ino) if status and stat.S_ISREG(status.st_mode) else ""
+class _Walk:
+    def __init__(self, root: Path, selection: Selection) -> None:
+        self._root, self._globs = root, selection.globs
+        self._own_files: set[Identity] = {identity(path) for path in selection.own_files}
+        self._ignored = exclusions.ignored_by_git(root) if selection.gitignore else set()
+
+    def files(self, inner: Path = Path()) -> Iterator[tuple[Task, Path]]:
+        """A task for each file below `inner`, with its path from the root."""
+        folder = self._root / inner
+        try:
+            names = sorted(entry.name for entry in folder.iterdir())
+        except OSError as error:
+            yield Task(str(folder), folder, problem=f"cannot be listed: {error.strerror}"), inner / "unlisted"
+            return
+        for name in names:
+            path = folder / name
+            if self._is_left_out(path, inner / name):
+                continue
+            problem = None
+            # These two answer False where the path cannot be examined; opening it then gives the cause.
+            if os.path.isdir(path):  # noqa: PTH112
+                if not path.is_symlink():
+                    yield from self.files(inner / name)
+                    continue
+                problem = "is a link to a folder, which is not followed; name it with -f, or --exclude it"
+            elif os.path.exists(path) and not path.is_file():  # noqa: PTH110
+                problem = "is not a regular file; leave it out with --exclude"
+            yield Task(str(path), path, in_folder=True, problem=problem), inner / name
+
+    def _is_left_out(self, path: Path, inner: Path) -> bool:
+        return (
+            path.name in _VERSION_CONTROL
+            or path in self._ignored
+            or exclusions.is_excluded([inner, path], self._globs)
+            or identity(path) in self._own_files
+        )
+
+
+def _copy_name(path: Path, format: Format | None) -> Path:
+    """`a.pdf.txt` for `a.pdf`, whose copy is text. Most names stay."""
+    format = format or formats.by_suffix(format_suffix(path))
+    if format is None or not format.output_suffix:
+        return path
+    stem, last = (path.stem, path.suffix) if is_compressed(path) else (path.name, "")
+    return path.with_name(stem + format.output_suffix + last)
+
+
+def _without_earlier_copy(tasks: list[Task], output: Path) -> list[Task]:
+    """`tasks`, less the files of an `output` folder that lies in the input and holds an earlier copy.
+
+    If it holds anything else, it is the user's own folder: it stays an input, and so cannot be overwritten.
+    """
+    folder = identity(output)
+    holds_file = [
+        task.in_folder and any(identity(source) == folder for source, _ in task.folders[1:]) for task in tasks
+    ]
+    outside = [task for task, inside in zip(tasks, holds_file, strict=True) if not inside]
+    inside = [task.path for task, inside in zip(tasks, holds_file, strict=True) if inside and task.path]
+    if not inside:
+        return tasks
+    copies = {identity(task.target) for task in outside if task.target}
+    return outside if all(identity(path) in copies or _is_staged(path) for path in inside) else tasks
+
+
+def _is_staged(path: Path) -> bool:
+    """Whether `path` is an unfinished output, as a killed run leaves."""
+    return path.match(".*.????????.tmp")

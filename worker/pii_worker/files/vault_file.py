@@ -1,25 +1,36 @@
 """The vault as a file, which several runs may share.
 
-A run holds the lock from the moment it issues a placeholder until that is saved. Reading needs no
-lock, since the file is only ever replaced whole.
+A run holds the lock from the moment it issues a placeholder until that is saved, and shows no result before
+then. Reading needs no lock, since the file is only ever replaced whole.
+
+Each save writes the whole file. To keep a run linear, the next save waits until about as much input has been
+masked as the file holds, and the results wait with it, however many inputs they belong to.
 """
 
+import contextlib
+import glob
 import json
 import os
-from collections.abc import Iterator
+import time
+from collections import deque
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 from filelock import FileLock
 
 from pii_manifests import PiiError
 from pii_manifests.files import write_atomically
 from pii_worker.errors import InputError
-from pii_worker.files.stream import Stretch
 from pii_worker.redact.masker import Masker
 from pii_worker.redact.vault import Vault
 
 VERSION = 1
+
 _OWNER_ONLY = 0o600
+_RETRY_SECONDS = (0.01, 0.03, 0.1, 0.3, 0.5, 1, 1, 2)
+
+T = TypeVar("T")
 
 
 class VaultFileError(PiiError):
@@ -27,11 +38,22 @@ class VaultFileError(PiiError):
 
 
 def lock_path(path: Path) -> Path:
+    """The lock file of the vault at `path`."""
     real = path.resolve()
     return real.with_name(f"{real.name}.lock")
 
 
+def unfinished_saves(path: Path) -> list[Path]:
+    """The temporary files beside the vault at `path`: of a save in progress, or of one that was killed."""
+    real = path.resolve()
+    with contextlib.suppress(OSError):
+        return list(real.parent.glob(f".{glob.escape(real.name[:100])}.{'[0-9a-f]' * 8}.tmp"))
+    return []
+
+
 class VaultFile:
+    """The vault at `path`, for one run."""
+
     def __init__(self, path: Path) -> None:
         self._name, self._path = str(path), path.resolve()
         self._lock = FileLock(lock_path(path), mode=_OWNER_ONLY)
@@ -39,15 +61,20 @@ class VaultFile:
         self._other_keys: dict[object, object] = {}
         self._stamp: tuple[int, int, int] | None = None
         self._adopted: Vault | None = None
+        self._waiting: deque[Callable[[], None]] = deque()
+        self._masked_since_save = 0
+
+    def remove_leftovers(self) -> None:
+        """Delete the values that a killed save left behind. Under the lock, no save is in progress."""
+        if unfinished_saves(self._path):
+            with contextlib.suppress(OSError), self._lock.acquire(timeout=1):
+                for leftover in unfinished_saves(self._path):
+                    leftover.unlink()
 
     def read(self, *, missing_ok: bool = False) -> Vault:
-        """The file as it is now."""
+        """The file as it is now. With `missing_ok`, one that does not exist yet is empty."""
         try:
-            with self._path.open("rb") as file:
-                stamp = _stamp(os.fstat(file.fileno()))
-                if stamp != self._stamp:
-                    self._vault, self._other_keys = self._parse(file.read())
-                    self._stamp = stamp
+            _patiently(self._load) if os.name == "nt" else self._load()
         except FileNotFoundError:
             if not missing_ok:
                 raise VaultFileError(
@@ -68,44 +95,59 @@ class VaultFile:
             self._lock.acquire()
         except OSError as error:
             raise self._unwritable(error) from None
-        if (vault := self.read(missing_ok=True)) is not self._adopted:
+        vault = self.read(missing_ok=True)
+        if vault is not self._adopted:
             masker.adopt(vault)
             self._adopted = vault
 
-    def save(self, masker: Masker) -> None:
-        """Write what `masker` has added since `claim`, and give up the lock."""
+    def after_save(self, action: Callable[[], None]) -> None:
+        """Run `action` once all placeholders issued so far are saved, which may be at once."""
+        self._waiting.append(action)
         if not self._lock.is_locked:
-            return
-        try:
-            if self._stamp is None or len(masker.entries) > len(self._vault):
-                document = {"version": VERSION, **self._other_keys, "placeholders": masker.entries}
-                text = json.dumps(document, ensure_ascii=False, indent=2) + "\n"
-                write_atomically(self._path, text.encode(errors="backslashreplace"), _OWNER_ONLY)
-                self._vault = self._adopted = Vault(masker.entries)
-                self._stamp = _stamp(self._path.stat())
-        except OSError as error:
-            raise self._unwritable(error) from None
-        finally:
-            self._lock.release()
+            self._run_waiting()
 
-    def saved_first(self, stretches: Iterator[Stretch], masker: Masker) -> Iterator[Stretch]:
-        """`stretches`, each after the save that it needs. As the file grows, saves come further apart."""
-        held: list[Stretch] = []
-        size = 0
-        try:
-            for stretch in stretches:
-                held.append(stretch)
-                size += len(stretch.text)
-                file_size = self._stamp[1] if self._stamp else 0
-                if stretch.paused or size >= file_size or len(masker.entries) == len(self._vault):
-                    self.save(masker)
-                    yield from held
-                    held, size = [], 0
-            if self._stamp is None:
-                self.claim(masker)  # Even an empty input leaves a vault for `--restore` to read.
-        finally:
+    def save_if_due(self, masker: Masker, masked: int) -> None:
+        """Count `masked` more characters of input, and save if they have earned it or if it costs nothing."""
+        self._masked_since_save += masked
+        file_size = self._stamp[1] if self._stamp else 0
+        if self._masked_since_save >= file_size or len(masker.entries) == len(self._vault):
             self.save(masker)
-        yield from held
+
+    def save(self, masker: Masker) -> None:
+        """Write what `masker` has added since `claim`, give up the lock, and run the actions that waited."""
+        if self._lock.is_locked:
+            actions, self._waiting = self._waiting, deque()
+            try:
+                self._write(masker.entries)
+            except OSError as error:
+                raise self._unwritable(error) from None
+            finally:
+                self._lock.release()
+            # Not reached if the save failed or was interrupted, so the results are then never shown.
+            self._waiting, self._masked_since_save = actions, 0
+        self._run_waiting()
+
+    def _run_waiting(self) -> None:
+        while self._waiting:
+            self._waiting.popleft()()
+
+    def _load(self) -> None:
+        with self._path.open("rb") as file:
+            stamp = _stamp(os.fstat(file.fileno()))
+            if stamp == self._stamp:
+                return
+            data = file.read()
+        self._vault, self._other_keys = self._parse(data)
+        self._stamp = stamp
+
+    def _write(self, entries: dict[str, str]) -> None:
+        if self._stamp is not None and len(entries) <= len(self._vault):
+            return
+        document = {"version": VERSION, **self._other_keys, "placeholders": entries}
+        data = (json.dumps(document, ensure_ascii=False, indent=2) + "\n").encode(errors="backslashreplace")
+        _patiently(lambda: write_atomically(self._path, data, _OWNER_ONLY))
+        self._vault = self._adopted = Vault(entries)
+        self._stamp = _stamp(self._path.stat())
 
     def _parse(self, data: bytes) -> tuple[Vault, dict[object, object]]:
         """An empty file, as `mktemp` makes, and a bare map, as the protocol returns, are vaults too."""
@@ -124,6 +166,15 @@ class VaultFile:
 
     def _unwritable(self, error: OSError) -> VaultFileError:
         return VaultFileError(f"cannot write the vault {self._name}: {error.strerror}; name another place")
+
+
+def _patiently(step: Callable[[], T]) -> T:
+    """Windows refuses to replace a file that is being read, or to read one that is being replaced."""
+    for seconds in _RETRY_SECONDS:
+        with contextlib.suppress(PermissionError):
+            return step()
+        time.sleep(seconds)
+    return step()
 
 
 def _stamp(status: os.stat_result) -> tuple[int, int, int]:

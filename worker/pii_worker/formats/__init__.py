@@ -5,10 +5,11 @@ Modules are imported at first use, so the worker never loads a library for docum
 """
 
 import pkgutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
+from pii_worker.formats import sizes
 from pii_worker.formats.document import Document, plain
 from pii_worker.text.spans import Text
 
@@ -23,6 +24,8 @@ class Format(NamedTuple):
         recogniser: Says whether the first few kilobytes of a text with no telling name are in this format.
         binary: The reader takes a whole file as bytes. Otherwise it takes text.
         windowed: A long file can be read a part at a time.
+        output_suffix: Set if what is written back is not in this format, but is UTF-8 text.
+        part_reader: Lets a binary file be of any size: takes blocks of bytes, and yields `Document`s.
     """
 
     reader: str
@@ -31,11 +34,20 @@ class Format(NamedTuple):
     recogniser: str | None = None
     binary: bool = False
     windowed: bool = False
+    output_suffix: str = ""
+    part_reader: str | None = None
 
     def read(self, content: str | bytes) -> Document:
         """Cut `content` into segments."""
         document: Document = _function(self.reader)(content)
         return document
+
+    def read_file(self, blocks: Iterable[bytes]) -> Iterator[Document]:
+        """The documents of a file in a binary format, which arrives as `blocks`."""
+        if self.part_reader:
+            yield from _function(self.part_reader)(blocks)
+        else:
+            yield self.read(sizes.whole(blocks))
 
 
 FORMATS = {
@@ -45,6 +57,13 @@ FORMATS = {
     "csv": Format("csv:read_csv", (".csv", ".psv"), windowed=True),
     "tsv": Format("csv:read_tsv", (".tsv", ".tab"), windowed=True),
     "html": Format("html:read", (".html", ".htm", ".xhtml", ".xml"), recogniser="html:begins", windowed=True),
+    "mail": Format(
+        "mail:read",
+        (".eml", ".mbox"),
+        recogniser="mail:begins",
+        binary=True,
+        part_reader="mail:read_in_parts",
+    ),
 }
 
 

@@ -31,7 +31,13 @@ _SPAN = """
 
 
 def json_report(stretches: Iterable[Stretch], *, typed: bool, path: str | None) -> Iterator[str]:
-    """One object, as `json.dumps(indent=2)` would write it. Nothing is yielded until all is read."""
+    """One object, as `json.dumps(indent=2)` would write it. Nothing is yielded until all is read.
+
+    Args:
+        stretches: One input.
+        typed: Give each span's kind. Otherwise all are "redacted".
+        path: The input's, if it is a file.
+    """
     counts: Counter[str] = Counter()
     with Spool() as text, Spool() as spans, Spool() as redacted:
         offset = 0

@@ -5,8 +5,9 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from importlib import resources
+from itertools import groupby
 
-from pii_worker.files.reports.places import Cursor
+from pii_worker.files.reports.places import Cursor, by_part
 from pii_worker.files.reports.spool import Spool
 from pii_worker.files.stream import Stretch
 
@@ -31,7 +32,7 @@ _HEAD = """<!doctype html>
 
 
 class Page:
-    """Add each input, then `render`."""
+    """Add each input, then `render`. The marked texts wait in `body`."""
 
     def __init__(self, body: Spool) -> None:
         self._body = body
@@ -39,13 +40,17 @@ class Page:
         self._inputs: list[tuple[str, int]] = []
 
     def add(self, name: str, stretches: Iterable[Stretch]) -> None:
+        """Add the input called `name`, which `stretches` make up."""
         counts: Counter[str] = Counter()
-        cursor = Cursor()
         # An input that fails half way must leave nothing on the page.
         with Spool() as marked:
-            for stretch in stretches:
-                marked.add("".join(_marked(stretch, cursor)))
-                counts.update(edit.label for edit in stretch.edits)
+            for part, its in groupby(by_part(stretches), key=lambda pair: pair[0]):
+                if part:
+                    marked.add(f"<h3>{_text(part)}</h3>")
+                cursor = Cursor()
+                for _, stretch in its:
+                    marked.add("".join(_marked(stretch, cursor)))
+                    counts.update(edit.label for edit in stretch.edits)
             total = counts.total()
             self._body.add(
                 f'<details id="input-{len(self._inputs)}"{" open" if total else ""}><summary>{_text(name)} '
@@ -56,13 +61,15 @@ class Page:
         self._inputs.append((name, total))
         self._counts += counts
 
-    def render(self, failures: Sequence[str]) -> Iterator[str]:
+    def render(self, failures: Sequence[str], warnings: Sequence[str]) -> Iterator[str]:
+        """The page. `failures` and `warnings` are the run's messages, which stand at its top."""
         title = f"{_counted(self._counts.total(), 'finding')} in {_counted(len(self._inputs), 'input')}"
         style = resources.files(__package__).joinpath("page.css").read_text("utf-8")
         yield _HEAD.format(title=title, style=style + "".join(self._kind_styles()))
-        if failures:
-            items = "".join(f"<li>{_text(message)}</li>" for message in failures)
-            yield f'<section class="failures"><h2>Not read</h2><ul>{items}</ul></section>\n'
+        for heading, messages in (("Not read", failures), ("Warnings", warnings)):
+            if messages:
+                items = "".join(f"<li>{_text(message)}</li>" for message in messages)
+                yield f'<section class="failures"><h2>{heading}</h2><ul>{items}</ul></section>\n'
         if self._counts:
             yield "<nav>\n"
             for kind, count in self._counts.most_common():

@@ -1,5 +1,7 @@
-"""Lines and columns of findings, and the list that `--check` prints."""
+"""Where a finding stands: its line and column, and in a binary format its part."""
 
+import copy
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 
 from pii_worker.files.stream import Stretch
@@ -13,6 +15,7 @@ class Cursor:
         self._after_return = False
 
     def advance(self, text: str) -> None:
+        """Move past `text`."""
         if not text:
             return
         breaks = text.count("\n") + text.count("\r") - text.count("\r\n")
@@ -22,14 +25,24 @@ class Cursor:
         )
         self._after_return = text[-1] == "\r"
 
+    def copy(self) -> "Cursor":
+        """A cursor at the same place, which moves on its own."""
+        return copy.copy(self)
 
-def check_lines(name: str, stretches: Iterable[Stretch]) -> Iterator[str]:
-    cursor = Cursor()
+
+def by_part(stretches: Iterable[Stretch]) -> Iterator[tuple[str, Stretch]]:
+    """`stretches`, cut where a sheet, a page or a header begins. Each has that part's name, or ""."""
     for stretch in stretches:
-        lines, at = [], 0
-        for edit in stretch.edits:
-            cursor.advance(stretch.text[at : edit.start])
-            lines.append(f"{name}:{cursor.line}:{cursor.column} {edit.label}\n")
-            at = edit.start
-        cursor.advance(stretch.text[at:])
-        yield "".join(lines)
+        places = stretch.document.places if stretch.document else ()
+        if not places:
+            yield "", stretch
+            continue
+        start = first = 0
+        for (_, name), (end, _) in zip(places, [*places[1:], (len(stretch.text), "")], strict=True):
+            last = bisect_left(stretch.edits, end, key=lambda edit: edit.start)
+            edits = stretch.edits[first:last]
+            # A value that runs on into the next part stays whole.
+            end = max(start, end, *(edit.end for edit in edits[-1:]))
+            moved = [edit._replace(start=edit.start - start, end=edit.end - start) for edit in edits]
+            yield name, Stretch(stretch.text[start:end], moved)
+            start, first = end, last

@@ -12,15 +12,21 @@ from pii_worker.errors import InputError
 _MARKED = ("utf-32-le", "utf-32-be", "utf-8", "utf-16-le", "utf-16-be", "gb18030")
 _DOCUMENTS = {
     "a PDF file": re.compile(rb"(?:\xef\xbb\xbf)?\s*%PDF-\d"),
-    "an Office or ZIP file": re.compile(rb"PK(?:\x03\x04|\x05\x06)"),
     "an Office file": re.compile(rb"\xd0\xcf\x11\xe0|\{\\rtf"),
 }
+_ZIP = re.compile(rb"PK(?:\x03\x04|\x05\x06)")
 _SIGNATURE_BYTES = 8
 _CONTROL = re.compile(r"[\x00-\x06\x0e-\x19\x1c-\x1d]")
 _NAME_IT = "name its encoding, such as --encoding gb18030 or --encoding windows-1252"
 
 
+class BinaryError(InputError):
+    """The bytes are not text in any encoding."""
+
+
 class Encoding(NamedTuple):
+    """How a text was written: Python's name for its codec, its BOM, and the codec's error handler."""
+
     codec: str = "utf-8"
     bom: bytes = b""
     errors: str = "strict"
@@ -31,6 +37,7 @@ def decode(
 ) -> tuple[Encoding, Iterator[str]]:
     """The encoding, and the text after any BOM. An empty block, which marks a pause, gives an empty chunk.
 
+    `blocks` are read in the encoding `named`, unless they have a BOM or are UTF-16.
     With `prefer_utf8`, what is plainly UTF-8 is not read as `named`: a folder may hold both.
     """
     head, paused = b"", False
@@ -41,13 +48,16 @@ def decode(
             break
     for what, signature in _DOCUMENTS.items():
         if signature.match(head):
-            raise InputError(f"is {what}, which cannot be redacted; export it as text or CSV first")
+            raise InputError(f"is {what}, which cannot be read as text; save it in another format first")
+    if _ZIP.match(head):
+        raise BinaryError("is a ZIP archive, or an Office file under another name; unpack or rename it")
     encoding = _identify(head, named, prefer_utf8)
     first = [head[len(encoding.bom) :], b""] if paused else [head[len(encoding.bom) :]]
     return encoding, _chunks(chain(first, blocks), encoding)
 
 
 def encode(chunks: Iterable[str], encoding: Encoding) -> Iterator[bytes]:
+    """The reverse of `decode`: `chunks` in `encoding`, after its BOM."""
     encoder = codecs.getincrementalencoder(encoding.codec)(encoding.errors)
     bom = encoding.bom
     for chunk in chunks:
@@ -118,7 +128,7 @@ def _chunks(blocks: Iterator[bytes], encoding: Encoding) -> Iterator[str]:
 
 def _refuse_binary(chunk: str) -> None:
     if "\0" in chunk or len(_CONTROL.findall(chunk, 0, 4096)) > max(4, min(len(chunk), 4096) // 12):
-        raise InputError(
+        raise BinaryError(
             "is a binary file, which cannot be redacted; export it as text first, "
             "or, if it is text, name its encoding with --encoding"
         )
