@@ -49,7 +49,7 @@ def letter():
     message.add_alternative(f"<p>Ask <a href='mailto:{MAIL}'>Zo&euml; M&uuml;ller</a></p>", subtype="html")
     table = b"id;last name\n1;Okonkwo\n"
     message.add_attachment(table, "application", "vnd.ms-excel", filename="Zoë Müller.csv")
-    message.add_attachment(gzip.compress(b'{"pin": 4711}'), "application", "gzip", filename="a.json.gz")
+    message.add_attachment(gzip.compress(b'{"pin": "4711"}'), "application", "gzip", filename="a.json.gz")
     inner = EmailMessage()
     inner["From"] = "Piet Smit <piet@gmx.de>"
     inner.set_content("你好，王小明", charset="gb18030", cte="base64")
