@@ -1,27 +1,32 @@
 """From a manifest to a model that is ready to run. Every file is verified before it is parsed."""
 
+import functools
 from pathlib import Path
 
 from msgspec import UNSET
 
-from pii_manifests import ModelError
-from pii_manifests.cpu import cpu_features
-from pii_manifests.documents import MAX_CONFIG_BYTES, read_json
+from pii_manifests import KINDS, ModelError
+from pii_manifests.cpu import allowed_cores, cpu_features
+from pii_manifests.documents import MAX_CONFIG_BYTES, load_runtime, read_json
 from pii_manifests.files import check_external_data, verify_files
 from pii_manifests.manifest import RuntimeManifest, Tuning
 from pii_worker.cache import Cache
 from pii_worker.model.adapters import Adapter, load_adapter
 from pii_worker.model.graph import Graph
-from pii_worker.model.reader import Model
+from pii_worker.model.reader import Model, Screening
+from pii_worker.model.screen import SCREEN_FILE, Screen
 from pii_worker.model.session import RUNTIME_VERSION, check_runtime, open_session
 from pii_worker.model.tokens import Tokenizer
 
 BUILTIN = Path(__file__).absolute().parents[1] / "builtin"
 
+# Each lane holds a batch's working memory. Further threads help the lanes.
+_MOST_LANES = 8
 _COMPUTE_UNITS = {"cpu_and_gpu": "CPUAndGPU", "cpu_and_neural_engine": "CPUAndNeuralEngine", "all": "ALL"}
 
 
 def load_model(manifest: RuntimeManifest, cache: Cache, threads: int | None, provider: str | None) -> Model:
+    """The model of `manifest`, on `provider` (None for the manifest's) with `threads`, using `cache`."""
     folder = Path(manifest.model_dir)
     check_runtime(manifest.min_runtime)
     # Some package managers install every file as a link.
@@ -54,13 +59,42 @@ def load_model(manifest: RuntimeManifest, cache: Cache, threads: int | None, pro
         path, batching, level = tuning.model_path, tuning.batching, tuning.level
     else:
         path, batching, level = manifest.model_path, manifest.batching and on_cpu, "original"
-    graph = Graph(
-        open_session(folder / path, threads, provider, options), manifest, adapter, tokenizer, batching
-    )
-    return Model(manifest, adapter, tokenizer, graph, cache, level)
+    threads = threads or allowed_cores()
+    screening = _screening(manifest)
+    # The built-in model's windows are too little work to share out, so each thread runs its own.
+    lanes = min(threads, _MOST_LANES) if on_cpu and screening and screening.is_own else 1
+    session = open_session(folder / path, threads // lanes, provider, options)
+    graph = Graph(session, manifest, adapter, tokenizer, batching)
+    return Model(manifest, adapter, tokenizer, graph, cache, level, screening, lanes)
+
+
+def _screening(manifest: RuntimeManifest) -> Screening | None:
+    """None for a model with labels of its own, which the screen never learned and so would hide."""
+    folder = Path(manifest.model_dir)
+    if any(entry.path == SCREEN_FILE for entry in manifest.files):
+        check_external_data(folder, SCREEN_FILE, set())
+        screen = Screen(open_session(folder / SCREEN_FILE, 1), None)
+        return Screening(lambda: screen, is_own=True)
+    # pii-train lists the labels that it added, which an install may have mapped to a standard kind.
+    trained = read_json(folder / manifest.config_path, MAX_CONFIG_BYTES).get("pii_worker")
+    added = trained.get("kinds") if isinstance(trained, dict) else None
+    for label, kind in manifest.label_mapping.items():
+        if kind is not None and (kind not in KINDS or (isinstance(added, list) and label in added)):
+            return None
+    return Screening(functools.cache(_builtin_screen), is_own=False)
+
+
+def _builtin_screen() -> Screen:
+    manifest = load_runtime(BUILTIN)
+    needed = [entry for entry in manifest.files if entry.path in (SCREEN_FILE, manifest.tokenizer_path)]
+    if len(needed) < 2:
+        raise ModelError("invalid_model", "the built-in model has no screen; install pii-worker again")
+    verify_files(BUILTIN, needed, allow_links=True)
+    return Screen(open_session(BUILTIN / SCREEN_FILE, 1), Tokenizer(BUILTIN / manifest.tokenizer_path))
 
 
 def read_adapter(manifest: RuntimeManifest) -> Adapter:
+    """The labels and decoding rules that the config of `manifest`'s model gives."""
     folder = Path(manifest.model_dir)
     config = read_json(folder / manifest.config_path, MAX_CONFIG_BYTES)
     calibration = read_json(folder / manifest.calibration_path) if manifest.calibration_path else None

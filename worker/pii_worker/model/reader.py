@@ -1,8 +1,17 @@
-"""A loaded model: texts in, repaired spans out."""
+"""A loaded model: texts in, repaired spans out.
+
+    text -> blocks -> tokens -> windows -> screen -> inference -> decoding -> repair
+
+The built-in model, and any model behind the screen, reads a long text in blocks, whose entities are cached.
+Otherwise a text is one block, so that a published model reads the windows that its makers' runtime would.
+"""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+import threading
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -12,25 +21,75 @@ from pii_worker.cache import Cache
 from pii_worker.model import guard
 from pii_worker.model.adapters import Adapter
 from pii_worker.model.adapters.pplx import sigmoid
-from pii_worker.model.decoding import decode
-from pii_worker.model.graph import Graph, Output
+from pii_worker.model.blocks import Block, cut_blocks
+from pii_worker.model.decoding import Entity, decode
+from pii_worker.model.graph import Graph
 from pii_worker.model.inference import Inference
+from pii_worker.model.lanes import side_by_side
 from pii_worker.model.repair import repair
+from pii_worker.model.schedule import Job, Read, run_jobs
+from pii_worker.model.screen import SHORT_TOKENS, Range, Screen, plan_stretches
 from pii_worker.model.tags import Floats, Grammar
 from pii_worker.model.tokens import Tokenizer, Tokens
-from pii_worker.model.windows import Window, plan_windows
+from pii_worker.model.windows import plan_windows
 from pii_worker.text.spans import Span
 from pii_worker.watch import Watch
 
+# How many tokens of a block's margins the model reads.
+_CONTEXT_TOKENS = 16
+# Behind the screen, a model with long windows gets short ones, or one doubt would have it read a whole block.
+_SCREENED_CAPACITY, _SCREENED_OVERLAP = 254, 48
+# The logit of every label but O, for a token that was not read.
+_UNREAD = -100.0
+_ENTITY_BYTES = 160
+
 
 class Reading(NamedTuple):
+    """What the model found in a text of this many `tokens`."""
+
     spans: list[Span]
     tokens: int
     sensitivity: float | None
     """The highest of the windows', where the model has that head."""
 
 
+class Screening(NamedTuple):
+    """How a model is screened. `load` gives the screen, and `is_own` says that it came with the model."""
+
+    load: Callable[[], Screen]
+    is_own: bool
+
+
+class _Task(NamedTuple):
+    """A block, and the ranges in it that need not wake the model."""
+
+    block: Block
+    known: Sequence[Range]
+
+
+class _Plan(NamedTuple):
+    tokens: Tokens
+    own: slice
+    """Which of `tokens` start in the block's own part."""
+    jobs: list[Job]
+
+
+class _Found(NamedTuple):
+    """A block's result, in its own offsets."""
+
+    entities: tuple[Entity, ...]
+    tokens: int
+    top_head: float
+
+
 class Model:
+    """A model that is ready to read. `load_model` makes one. Thread-safe.
+
+    Attributes:
+        kinds: The kinds that it reports.
+        tokens_screened_out: How many tokens the screen has spared it.
+    """
+
     def __init__(
         self,
         manifest: RuntimeManifest,
@@ -39,14 +98,20 @@ class Model:
         graph: Graph,
         cache: Cache,
         tuning_level: str,
+        screening: Screening | None = None,
+        lanes: int = 1,
     ) -> None:
         self.manifest = manifest
         self.tokenizer = tokenizer
         self.tuning_level = tuning_level
-        self.inference = Inference(graph, cache)
+        self.inference = Inference(graph, cache, lanes)
         self.kinds = frozenset(kind for kind in manifest.label_mapping.values() if kind is not None)
         self.adapter = adapter
+        self.tokens_screened_out = 0
         self._graph = graph
+        self._cache = cache
+        self._screening = screening
+        self._lock = threading.Lock()
 
     def lead_in(self, context: str | None) -> str:
         """What this model reads before a text that has `context`."""
@@ -57,29 +122,44 @@ class Model:
         return f"{context}: "
 
     def read(
-        self, texts: Sequence[str], biases: Mapping[str, float], argmax: bool, watch: Watch
+        self,
+        texts: Sequence[str],
+        biases: Mapping[str, float],
+        argmax: bool,
+        watch: Watch,
+        *,
+        screen: bool | None = None,
+        known: Sequence[Sequence[Range]] | None = None,
     ) -> list[Reading]:
-        grammar = _grammar(self.adapter, tuple(biases.items()))
-        tokens = self.tokenizer.encode(texts, watch)
-        plans = [plan_windows(len(one.ids), self._graph.capacity, self.manifest.stride) for one in tokens]
-        # By length, so that windows which can share a batch are neighbours.
-        order = sorted(range(len(texts)), key=lambda index: len(tokens[index].ids))
-        windows = (tokens[index].ids[w.start : w.end] for index in order for w in plans[index])
-        outputs = _reporting(self.inference.outputs(windows, watch), sum(map(len, plans)), watch)
-        readings: dict[int, Reading] = {}
-        for index in order:
-            heads: list[float] = []
-            rows = _kept_rows(plans[index], outputs, heads)
-            spans = [
-                Span(entity.start, entity.end, kind, entity.score, "model")
-                for entity in decode(rows, tokens[index], self.adapter, grammar, argmax=argmax)
-                if (kind := self.manifest.label_mapping[entity.name]) is not None
-            ]
-            spans = repair(texts[index], spans)
-            if self.adapter.adjusts_ips_and_urls:
-                spans = guard.adjust(texts[index], spans)
-            readings[index] = Reading(spans, len(tokens[index].ids), self._sensitivity(heads))
-        return [readings[index] for index in range(len(texts))]
+        """What the model finds in each of `texts`.
+
+        Args:
+            texts: What is found in one depends on no other.
+            biases: The policy's, which replace the model's own.
+            argmax: Take each token's best label, not the best well-formed path.
+            watch: Gets progress, and can cancel.
+            screen: Whether long texts are screened first. None means: if the model has a screen of its own.
+            known: For each text, the ranges that are reported anyway, and so need not wake the model.
+        """
+        has_own_screen = self._screening is not None and self._screening.is_own
+        screening = self._screening if (has_own_screen if screen is None else screen) else None
+        per_text = [
+            _tasks(cut_blocks(text) if screening or has_own_screen else [Block.whole(text)], ranges)
+            for text, ranges in zip(texts, (screening and known) or [()] * len(texts), strict=True)
+        ]
+        tasks = [task for its in per_text for task in its]
+        settings = repr((sorted(biases.items()), argmax, screening is None)).encode()
+        keys = [self._key(task, settings) for task in tasks]
+        cached = [self._cache.get(key, _Found) if key else None for key in keys]
+        missing = [task for task, result in zip(tasks, cached, strict=True) if result is None]
+        fresh = self._read_blocks(
+            missing, screening, _grammar(self.adapter, tuple(biases.items())), argmax, watch
+        )
+        found = (result or self._remember(key, next(fresh)) for key, result in zip(keys, cached, strict=True))
+        return [
+            self._joined(text, its, list(islice(found, len(its))))
+            for text, its in zip(texts, per_text, strict=True)
+        ]
 
     def logits(self, text: str, watch: Watch, window: int | None = None) -> tuple[Tokens, Iterator[Floats]]:
         """The tokens of `text`, and their logits in consecutive parts, for a caller that decodes them itself.
@@ -90,30 +170,136 @@ class Model:
         (tokens,) = self.tokenizer.encode([text], watch)
         capacity = min(window or self._graph.capacity, self._graph.capacity)
         overlap = self.manifest.stride * capacity // self._graph.capacity
-        plan = plan_windows(len(tokens.ids), capacity, overlap)
-        outputs = self.inference.outputs((tokens.ids[one.start : one.end] for one in plan), watch)
-        return tokens, _kept_rows(plan, _reporting(outputs, len(plan), watch), [])
+        jobs = [Job(tokens.ids, one, [one]) for one in plan_windows(len(tokens.ids), capacity, overlap)]
+        return tokens, map(self._rows, jobs, run_jobs(jobs, self.inference, self.adapter.tags.outside, watch))
 
-    def _sensitivity(self, logits: list[float]) -> float | None:
-        if not self._graph.has_sensitivity:
+    def _key(self, task: _Task, settings: bytes) -> bytes | None:
+        """None for a whole text, whose result the caller caches."""
+        text, _, start, end = task.block
+        if end - start == len(text):
             return None
-        return round(float(sigmoid(np.array(logits)).max(initial=0)), 6)
+        place = repr((start, end, task.known)).encode()
+        return self._cache.key(b"block", settings, place, text.encode("utf-8", "surrogatepass"))
+
+    def _remember(self, key: bytes | None, found: _Found) -> _Found:
+        if key:
+            self._cache.put(key, found, _ENTITY_BYTES * len(found.entities))
+        return found
+
+    def _read_blocks(
+        self,
+        tasks: Sequence[_Task],
+        screening: Screening | None,
+        grammar: Grammar,
+        argmax: bool,
+        watch: Watch,
+    ) -> Iterator[_Found]:
+        encoded = self.tokenizer.encode([task.block.text for task in tasks], watch)
+        # Planning is only worth a thread where it runs the screen.
+        lanes = (
+            self.inference.lanes if screening and any(len(one.ids) > SHORT_TOKENS for one in encoded) else 1
+        )
+        pairs = zip(tasks, encoded, strict=True)
+        plans = list(side_by_side(lambda pair: self._plan(*pair, screening, watch), pairs, lanes))
+        jobs = [job for plan in plans for job in plan.jobs]
+        reads = run_jobs(jobs, self.inference, self.adapter.tags.outside, watch)
+        for task, plan in zip(tasks, plans, strict=True):
+            watch.check()
+            yield self._decode(task.block, plan, islice(reads, len(plan.jobs)), grammar, argmax)
+
+    def _plan(self, task: _Task, tokens: Tokens, screening: Screening | None, watch: Watch) -> _Plan:
+        block = task.block
+        is_whole = block.end - block.start == len(block.text)
+        own = slice(0, len(tokens.ids))
+        if not is_whole:
+            first, last = np.searchsorted(tokens.starts, (block.start, block.end)).tolist()
+            start = max(first - _CONTEXT_TOKENS, 0)
+            tokens = Tokens(*(column[start : last + _CONTEXT_TOKENS] for column in tokens))
+            own = slice(first - start, last - start)
+        capacity, overlap = self._graph.capacity, self.manifest.stride
+        if screening is None or not len(tokens.ids) or (is_whole and len(tokens.ids) <= SHORT_TOKENS):
+            windows = plan_windows(len(tokens.ids), capacity, overlap)
+            return _Plan(tokens, own, [Job(tokens.ids, window, [window]) for window in windows])
+        if capacity > _SCREENED_CAPACITY:
+            capacity, overlap = _SCREENED_CAPACITY, _SCREENED_OVERLAP
+        with self._lock:
+            screen = screening.load()
+        hits = screen.hits(block.text, tokens, task.known, watch)
+        windows = plan_windows(len(tokens.ids), capacity, overlap)
+        return _Plan(
+            tokens, own, [Job(tokens.ids, window, plan_stretches(window, hits)) for window in windows]
+        )
+
+    def _decode(
+        self, block: Block, plan: _Plan, reads: Iterable[Read], grammar: Grammar, argmax: bool
+    ) -> _Found:
+        was_read = np.zeros(len(plan.tokens.ids), np.bool_)
+        heads = [-np.inf]
+
+        def rows() -> Iterator[Floats]:
+            for job, read in zip(plan.jobs, reads, strict=True):
+                for part, output in read:
+                    was_read[part.start : part.end] = True
+                    if output.sensitivity_logit is not None:
+                        heads.append(output.sensitivity_logit)
+                yield self._rows(job, read)
+
+        entities = tuple(
+            entity
+            for entity in decode(rows(), plan.tokens, self.adapter, grammar, argmax=argmax)
+            if entity.end > block.start and entity.start < block.end
+        )
+        own = was_read[plan.own]
+        with self._lock:
+            self.tokens_screened_out += len(own) - int(np.count_nonzero(own))
+        return _Found(entities, len(own), max(heads))
+
+    def _rows(self, job: Job, read: Read) -> Floats:
+        """The logits of the tokens that are kept from a window."""
+        tags, first = self.adapter.tags, job.window.keep_start
+        rows = np.full((job.window.keep_end - first, len(tags.letters)), _UNREAD, np.float32)
+        rows[:, tags.outside] = 0
+        for (start, _, keep_start, keep_end), output in read:
+            rows[keep_start - first : keep_end - first] = output.logits[keep_start - start : keep_end - start]
+        return rows
+
+    def _joined(self, text: str, tasks: Sequence[_Task], found: Sequence[_Found]) -> Reading:
+        """A value that crosses a cut is found from both sides, and repair unites the two."""
+        spans = [
+            Span(entity.start + task.block.shift, entity.end + task.block.shift, kind, entity.score, "model")
+            for task, result in zip(tasks, found, strict=True)
+            for entity in result.entities
+            if (kind := self.manifest.label_mapping[entity.name]) is not None
+        ]
+        spans = repair(text, sorted(spans, key=lambda span: span.start))
+        if self.adapter.adjusts_ips_and_urls:
+            spans = guard.adjust(text, spans)
+        sensitivity = None
+        if self._graph.has_sensitivity:
+            sensitivity = round(float(sigmoid(np.array([result.top_head for result in found])).max()), 6)
+        return Reading(spans, sum(result.tokens for result in found), sensitivity)
+
+
+def _tasks(blocks: Iterable[Block], known: Sequence[Range]) -> list[_Task]:
+    if not known:
+        return [_Task(block, ()) for block in blocks]
+    starts: list[int] = []
+    ends: list[int] = []
+    for start, end in sorted(known):
+        if ends and start <= ends[-1]:
+            ends[-1] = max(ends[-1], end)
+        else:
+            starts.append(start)
+            ends.append(end)
+    tasks = []
+    for block in blocks:
+        near = range(bisect_right(ends, block.shift), bisect_left(starts, block.shift + len(block.text)))
+        tasks.append(
+            _Task(block, [(starts[index] - block.shift, ends[index] - block.shift) for index in near])
+        )
+    return tasks
 
 
 @lru_cache(maxsize=8)
 def _grammar(adapter: Adapter, biases: tuple[tuple[str, float], ...]) -> Grammar:
     return adapter.grammar(dict(biases))
-
-
-def _reporting(outputs: Iterator[Output], total: int, watch: Watch) -> Iterator[Output]:
-    for done, output in enumerate(outputs, 1):
-        watch.progress(done, total)
-        yield output
-
-
-def _kept_rows(plan: list[Window], outputs: Iterator[Output], heads: list[float]) -> Iterator[Floats]:
-    for window in plan:
-        logits, head = next(outputs)
-        if head is not None:
-            heads.append(head)
-        yield logits[window.keep_start - window.start : window.keep_end - window.start]

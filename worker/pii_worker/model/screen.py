@@ -1,0 +1,115 @@
+"""The screen: a tiny model that says which stretches of a long text the main model must read.
+
+It gives each token a score, and a token above the threshold is a hit. The main model's windows are planned as
+they are without a screen, and then each is read in the cheapest way that its hits allow:
+
+- With no hit, it is not read.
+- With few, only short stretches around them are read. A model's doubtful calls depend on how much context it
+  has, so unless it is sure of every token there, the whole window is read after all.
+- With many, it is read whole at once.
+
+So the screen changes a result almost only by missing a value, which is what its threshold is set against.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pii_worker.errors import InferenceError
+from pii_worker.model.tags import Floats
+from pii_worker.model.tokens import Tokenizer, Tokens
+from pii_worker.model.windows import Window
+from pii_worker.watch import Watch
+
+SCREEN_FILE = "screen.onnx"
+# The built-in model's window. A text that fits in it is read whole.
+SHORT_TOKENS = 190
+
+Range = tuple[int, int]
+Hits = NDArray[np.intp]
+
+_THRESHOLD = 0.02
+# The model's labels are used this far from a hit, and it reads some context beyond that.
+_REACH = 6
+_CONTEXT = 8
+# Stretches come in few lengths, so that they share batches. Two special tokens make them up to a multiple.
+_LENGTH_STEP = 8
+_MOST_IN_STRETCHES = 0.55
+_SURE = 0.9
+
+
+class Screen:
+    """The screen's `session`. `tokenizer` is its own, or None if it shares the main model's."""
+
+    def __init__(self, session: Any, tokenizer: Tokenizer | None) -> None:
+        self._session = session
+        self._tokenizer = tokenizer
+
+    def hits(self, text: str, tokens: Tokens, known: Sequence[Range], watch: Watch) -> Hits:
+        """The indexes of those of the main model's `tokens` of `text` that may belong to a value.
+
+        A token inside one of the `known` ranges is never a hit, since that value is reported anyway.
+        """
+        watch.check()
+        own = tokens if self._tokenizer is None else self._tokenizer.encode([text], watch)[0]
+        is_hit = self._logits(own) > math.log(_THRESHOLD / (1 - _THRESHOLD))
+        for start, end in known:
+            # A token may take in the space before it.
+            is_hit[np.searchsorted(own.ends, start, "right") : np.searchsorted(own.ends, end, "right")] = (
+                False
+            )
+        if own is tokens:
+            return np.flatnonzero(is_hit)
+        places = np.concatenate([own.starts[is_hit], own.ends[is_hit] - 1])
+        return np.unique(np.minimum(np.searchsorted(tokens.ends, places, "right"), len(tokens.ids) - 1))
+
+    def _logits(self, tokens: Tokens) -> Floats:
+        if not len(tokens.ids):
+            return np.zeros(0, np.float32)
+        try:
+            logits: Floats = self._session.run(None, {"input_ids": tokens.ids[None].astype(np.int64)})[
+                0
+            ].ravel()
+        except Exception:  # Its message can quote token ids.
+            logits = np.zeros(0, np.float32)
+        if len(logits) != len(tokens.ids) or not np.isfinite(logits).all():
+            raise InferenceError("the screen failed to run; check free memory, or set `screen = false`")
+        return logits
+
+
+def plan_stretches(window: Window, hits: Hits) -> list[Window]:
+    """What to read first of `window`, given the sorted `hits` of its text: nothing, stretches or itself."""
+    first, last = np.searchsorted(hits, (window.keep_start - _REACH // 2, window.keep_end + _REACH // 2))
+    runs: list[list[int]] = []
+    for hit in hits[first:last].tolist():
+        if runs and hit - runs[-1][1] <= 2 * (_REACH + _CONTEXT):
+            runs[-1][1] = hit
+        else:
+            runs.append([hit, hit])
+    stretches = [_around(first_hit, last_hit, window) for first_hit, last_hit in runs]
+    length = sum(stretch.end - stretch.start for stretch in stretches)
+    return [window] if length > _MOST_IN_STRETCHES * (window.end - window.start) else stretches
+
+
+def _around(first_hit: int, last_hit: int, window: Window) -> Window:
+    start = max(first_hit - _REACH - _CONTEXT, window.start)
+    end = last_hit + 1 + _REACH + _CONTEXT
+    end = min(end + (start - end - 2) % _LENGTH_STEP, window.end)
+    return Window(
+        start, end, max(first_hit - _REACH, window.keep_start), min(last_hit + 1 + _REACH, window.keep_end)
+    )
+
+
+def is_settled(stretch: Window, window: Window, logits: Floats, outside: int) -> bool:
+    """Whether the `logits` of `stretch` can stand for those of its `window`. `outside` is the label O."""
+    if stretch == window:
+        return True
+    kept = logits[stretch.keep_start - stretch.start : stretch.keep_end - stretch.start]
+    may_go_on = (stretch.keep_start > window.keep_start and kept[0].argmax() != outside) or (
+        stretch.keep_end < window.keep_end and kept[-1].argmax() != outside
+    )
+    top = 1 / np.exp(kept - kept.max(axis=1, keepdims=True)).sum(axis=1)
+    return not may_go_on and bool(top.min() >= _SURE)
