@@ -9,25 +9,19 @@ import transformers
 from huggingface_hub import snapshot_download
 from tokenizers import Tokenizer
 
-from benchmarks.speed import exporting, texts
+from benchmarks.tuning import exporting
 from pii_installer import export
 from pii_manifests import KINDS
 from pii_trainer.datasets import Example
 from pii_trainer.synthetic import generate
 
 LABELS = ["O", *(f"{tag}-{kind}" for kind in KINDS for tag in "BI")]
-_TRAINING_TOKENS = 50_000
+_TRAINING_TOKENS = 30_000
 _LONGEST_EXAMPLE = 64
 
 
 def write_bert(folder: Path) -> None:
-    """dslim/bert-base-NER as `pii-install` exports it."""
-    folder.mkdir(parents=True)
-    export.export_int8(_download("dslim/bert-base-NER"), folder)
-
-
-def write_bert_unfused(folder: Path) -> None:
-    """The same weights as most INT8 graphs are made: PyTorch's exporter, then ONNX Runtime's quantiser."""
+    """dslim/bert-base-NER as most INT8 graphs are made: PyTorch's exporter, then ONNX Runtime's quantiser."""
     source = _download("dslim/bert-base-NER")
     model, _ = export.load_classifier(source)
     exporting.save(exporting.export_int8(model), folder / "model_int8.onnx")
@@ -41,7 +35,7 @@ def write_smollm(folder: Path) -> None:
     backbone = transformers.AutoModel.from_pretrained(source, dtype=torch.float32).eval()
     tokenizer = export.load_tokenizer(source)
     model = exporting.Tagger(backbone, _train_head(backbone, tokenizer))
-    sample = tokenizer.encode(texts.conversation("mixed", 512, tokenizer, seed=1)).ids
+    sample = tokenizer.encode("\n".join(example.text for example in generate(40, seed=2))).ids[:512]
     exporting.save(exporting.export_int4(model, sample), folder / "model_int4.onnx")
     config = {"architectures": ["LlamaForTokenClassification"], "id2label": dict(enumerate(LABELS))}
     (folder / "config.json").write_text(json.dumps(config), encoding="utf-8")

@@ -8,7 +8,7 @@ from pathlib import Path
 import torch
 import transformers
 
-from benchmarks.speed.exporting import Tagger, export_int4, export_int8
+from benchmarks.tuning.exporting import Tagger, export_int4, export_int8
 
 SIZES = {
     "vocab_size": 256,

@@ -2,62 +2,63 @@ import numpy as np
 import pytest
 
 from pii_installer.tuning.gate import judge
+from pii_installer.tuning.labelled import parse
 from pii_installer.tuning.measure import Reading
 from pii_worker import Span
 from pii_worker.model.graph import Output
-from pii_worker.model.tokens import Tokens
 
-TEXT = "ask Ada Byron today"
-WORDS = TEXT.split()
-STARTS = np.array([TEXT.index(word) for word in WORDS])
-TOKENS = Tokens(np.arange(len(WORDS)), STARTS, STARTS + [len(word) for word in WORDS])
+TEXT, VALUES = parse("ask «person Ada Byron» today")
 
 
-def reading(value="Ada Byron", *, ada=6.0, byron=6.0, score=0.95, label="private_person", sensitivity=None):
-    """`ada` and `byron` are the logits for those words being part of a name."""
-    logits = np.array([[0, -6], [0, ada], [0, byron], [0, -6]], np.float32)
-    spans = [Span(TEXT.index(value), TEXT.index(value) + len(value), label, score, "model")] if value else []
-    return Reading(spans, TOKENS, Output(logits, sensitivity))
+def reading(*found, label="private_person", logit=6.0, sensitivity=None):
+    spans = [Span(TEXT.index(part), TEXT.index(part) + len(part), label, 0.9, "model") for part in found]
+    return Reading(spans, VALUES, Output(np.float32([[0, -6], [0, logit], [0, -6]]), sensitivity))
 
 
-STEADY = [reading()] * 40
+RIGHT, MISSED = reading("Ada Byron"), reading()
 
 
-def test_the_same_spans_with_close_scores_agree():
-    verdict = judge([reading(), *STEADY], [reading(score=0.9), *STEADY])
-    assert verdict.agrees
-    assert str(verdict).startswith("0 clear and 0 borderline differences in 41 spans")
+def passes(*changes, steady=280):
+    """Each change is a count, a reading by the original, and one by the rewrite."""
+    pairs = [(RIGHT, RIGHT)] * steady + [pair for count, *pair in changes for _ in range(count)]
+    return judge(*zip(*pairs, strict=True)).passes
+
+
+def test_the_verdict_gives_both_accuracies():
+    verdict = judge([RIGHT] * 100, [RIGHT] * 99 + [MISSED])
+    assert str(verdict).startswith("finds 99.0 values against 100.0, F1 0.995 against 1.000")
+
+
+def test_values_that_tip_both_ways_pass_however_many():
+    assert passes((30, RIGHT, MISSED), (26, MISSED, RIGHT))
+
+
+def test_a_rewrite_that_finds_more_passes_whatever_its_logits():
+    assert passes((40, MISSED, reading("Ada Byron", logit=60)))
 
 
 @pytest.mark.parametrize(
-    "changed",
-    [reading(None), reading("Ada"), reading(label="account"), reading(score=0.8), reading(sensitivity=1.0)],
-    ids=["lost", "cut", "relabelled", "score", "sensitivity"],
+    "damaged",
+    [MISSED, reading("Ada"), reading("Ada Byron", label="account")],
+    ids=["lost", "cut", "relabelled"],
 )
-def test_one_change_to_a_clear_reading_is_rejected_either_way(changed):
-    assert not judge([reading(), *STEADY], [changed, *STEADY]).agrees
-    assert not judge([changed, *STEADY], [reading(), *STEADY]).agrees
+def test_a_few_values_that_change_only_for_the_worse_are_rejected(damaged):
+    assert passes((1, RIGHT, damaged))
+    assert not passes((6, RIGHT, damaged))
 
 
-def test_a_few_borderline_spans_may_tip_but_not_many():
-    before, after = reading(byron=0.1), reading("Ada", byron=-0.1)
-    assert judge([before, *STEADY], [after, *STEADY]).agrees
-    assert not judge([before] * 3 + STEADY, [after] * 3 + STEADY).agrees
+def test_chance_excuses_no_large_loss():
+    assert not passes((60, RIGHT, MISSED), (48, MISSED, RIGHT))
 
 
-def test_a_borderline_span_whose_score_moves_counts_as_tipped():
-    verdict = judge([reading(byron=0.1, score=0.75), *STEADY], [reading(byron=2, score=0.95), *STEADY])
-    assert (verdict.changed, verdict.tipped) == (0, 1)
+def test_false_alarms_are_rejected():
+    assert not passes((30, RIGHT, reading("Ada Byron", "today")))
 
 
-def test_doubt_about_one_word_does_not_excuse_losing_the_rest():
-    assert not judge([reading(byron=0.1), *STEADY], [reading(None, ada=-1, byron=-0.1), *STEADY]).agrees
+def test_a_moved_sensitivity_is_rejected():
+    assert not passes((1, reading("Ada Byron", sensitivity=0.0), reading("Ada Byron", sensitivity=1.0)))
 
 
-def test_doubt_in_the_tuned_graph_excuses_nothing():
-    assert not judge([reading(), *STEADY], [reading("Ada", byron=-0.1), *STEADY]).agrees
-
-
-def test_a_model_that_finds_nothing_is_judged_by_its_logits():
-    assert judge([reading(None)], [reading(None, byron=5.9)]).agrees
-    assert not judge([reading(None)], [reading(None, byron=2)]).agrees
+def test_a_model_that_finds_too_little_is_judged_by_its_logits():
+    assert passes((9, MISSED, reading(logit=5.9)), steady=0)
+    assert not passes((9, MISSED, reading(logit=2)), steady=0)

@@ -1,5 +1,6 @@
 import dataclasses
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -13,15 +14,16 @@ import standins
 from pii_installer import tuning
 from pii_installer.install import Request, install
 from pii_installer.onnx import quantiser
-from pii_installer.probes import PROBES, SAMPLE
-from pii_installer.tuning import int8, levels, measure, norms, rewrite
-from pii_manifests import documents
+from pii_installer.probes import SAMPLE
+from pii_installer.tuning import int8, labelled, levels, measure, norms
+from pii_manifests import KINDS, documents
 from pii_manifests.cpu import cpu_features
 from pii_manifests.files import verify_files
 from pii_manifests.manifest import Execution
 from pii_worker.cache import Cache
 from pii_worker.model.loading import load_model
 from pii_worker.model.session import RUNTIME_VERSION
+from pii_worker.watch import Watch
 from tuning.exported import BERT, LLAMA, QWEN, load, nodes
 
 
@@ -62,30 +64,17 @@ def outcomes(manifest):
 @pytest.fixture
 def seconds(monkeypatch):
     """Lets tiny graphs be tuned, and stands in for the clock: the time of each graph, by its name."""
-    times = {"model_int4": 10, "int8": 4, "int8-most": 5, "int8-half": 6, "fused": 8, "attention": 9}
+    times = {"model_int4": 10, "int8": 4, "fused": 8}
     real = measure.Bench.measure
     monkeypatch.setattr(tuning, "_SMALLEST_BYTES", 0)
     monkeypatch.setattr(measure, "_RUNS", 1)
+    monkeypatch.setattr(measure, "labelled_texts", lambda: labelled.labelled_texts()[::-8][::-1])
     monkeypatch.setattr(
         measure.Bench,
         "measure",
         lambda bench, path: dataclasses.replace(real(bench, path), seconds=times[path.stem]),
     )
     return times
-
-
-def damage(monkeypatch, is_hit):
-    """Negates the weights of the sites that `is_hit` picks by their place, from least harmed to most."""
-    real_study, real_read = rewrite.study, int8.read_matrix
-    hit = set()
-
-    def study(*arguments):
-        found = real_study(*arguments)
-        hit.update(site.projections[0].source for place, site in enumerate(found.sites) if is_hit(place))
-        return found
-
-    monkeypatch.setattr(rewrite, "study", study)
-    monkeypatch.setattr(int8, "read_matrix", lambda g, p: real_read(g, p) * (-1 if p.source in hit else 1))
 
 
 @pytest.mark.parametrize("name", [QWEN, LLAMA, BERT])
@@ -104,34 +93,19 @@ def test_a_faster_graph_that_agrees_is_recorded_and_the_worker_runs_it(tmp_path,
     assert load_model(manifest, Cache(0), 1, None).tuning_level == "int8"
 
 
-@pytest.mark.parametrize(
-    ("is_hit", "expected"),
-    [
-        (lambda place: place == 7, ["int8: rejected", "int8-most: agrees"]),
-        (lambda place: place == 5, ["int8: rejected", "int8-most: rejected", "int8-half: agrees"]),
-        (lambda _: True, ["int8: rejected", "int8-most: rejected", "int8-half: rejected", "fused: agrees"]),
-    ],
-)
-def test_a_damaging_rewrite_is_rejected_for_a_milder_one(tmp_path, seconds, monkeypatch, is_hit, expected):
-    damage(monkeypatch, is_hit)
+def test_damaging_int8_is_rejected_for_fusion_alone(tmp_path, seconds, monkeypatch):
+    read = int8.read_matrix
+    monkeypatch.setattr(int8, "read_matrix", lambda graph, projection: -read(graph, projection))
     manifest = tune(installed(load(QWEN), tmp_path))
-    level = expected[-1].split(":")[0]
-    assert outcomes(manifest) == expected
-    assert manifest.tuning.level == level
-    assert left_behind(manifest) == [f"{level}.onnx", f"{level}.onnx.data"]
+    assert outcomes(manifest) == ["int8: rejected", "fused: passes"]
+    assert left_behind(manifest) == ["fused.onnx", "fused.onnx.data"]
 
 
-def test_a_damaging_fusion_is_rejected_for_attention_alone(tmp_path, seconds, monkeypatch):
+def test_after_a_damaging_fusion_the_original_stays(tmp_path, seconds, monkeypatch):
     monkeypatch.setattr(norms, "_epsilon", lambda *_: 5.0)
     manifest = tune(installed(load(QWEN), tmp_path))
-    assert outcomes(manifest)[-2:] == ["fused: rejected", "attention: agrees"]
-    assert left_behind(manifest) == ["attention.onnx", "attention.onnx.data"]
-
-
-def test_out_of_time_it_goes_straight_to_fusion(tmp_path, seconds, monkeypatch):
-    damage(monkeypatch, lambda _: True)
-    monkeypatch.setattr(tuning, "_PATIENCE_SECONDS", -1)
-    assert outcomes(tune(installed(load(QWEN), tmp_path))) == ["int8: rejected", "fused: agrees"]
+    assert outcomes(manifest) == ["int8: rejected", "fused: rejected"]
+    assert (manifest.tuning.level, left_behind(manifest)) == ("original", [])
 
 
 @pytest.mark.parametrize(("int8_seconds", "level"), [(7, "int8"), (9, "fused"), (12, "fused")])
@@ -188,7 +162,9 @@ def test_batching_is_allowed_only_where_it_changes_nothing(tmp_path, make, batch
 @pytest.mark.parametrize("family", ["hf", "openai", "guard"])
 def test_a_graph_with_no_known_pattern_is_only_probed(tmp_path, seconds, family):
     manifest = tune(documents.load_runtime(standins.build(tmp_path, family)))
-    assert manifest.tuning.notes == ("the original graph is kept, since no rewrite applies to it",)
+    assert manifest.tuning.notes == (
+        "the original graph is kept, since it has nothing left to fuse or to quantise",
+    )
     assert left_behind(manifest) == []
 
 
@@ -204,9 +180,27 @@ def test_the_gate_sees_labels_that_the_manifest_ignores(tmp_path):
     manifest = documents.load_runtime(standins.build(tmp_path, "hf"))
     ignoring = replace(manifest, label_mapping=dict.fromkeys(manifest.label_mapping))
     text = "ask Alice"
-    reading, _ = measure.Bench(ignoring, [text]).measure(tmp_path / manifest.model_path).readings
+    texts = [labelled.parse(text), labelled.parse("word " * 30)]
+    reading, _ = measure.Bench(ignoring, texts).measure(tmp_path / manifest.model_path).readings
     assert [text[span.start : span.end] for span in reading.spans] == ["Alice"]
 
 
-def test_no_probe_is_part_of_the_text_that_rewrites_are_fitted_to():
-    assert [probe for probe in PROBES if len(probe) > 2 and probe in SAMPLE] == []
+def test_the_gate_has_hundreds_of_values_and_none_that_rewrites_are_fitted_to():
+    *short, long = labelled.labelled_texts()
+    values = [text[value.start : value.end] for text, its in short for value in its]
+    assert len(values) > 250
+    assert {value.label for _, its in short for value in its} == set(KINDS)
+    assert [value for value in values if value in SAMPLE] == []
+    assert not any("«" in text or "»" in text for text, _ in (*short, long))
+
+
+def test_a_graph_that_the_first_release_tuned_still_runs(tmp_path):
+    shutil.copytree(Path(__file__).parents[1] / "fixtures" / "release-0.1-tuned", tmp_path / "model")
+    stored = documents.load_runtime(tmp_path / "model" / "run.json")
+    here = replace(stored.tuning, runtime_version=RUNTIME_VERSION, cpu_features=cpu_features())
+    tuned, original = (
+        load_model(replace(stored, tuning=record), Cache(0), 1, None) for record in (here, None)
+    )
+    assert (tuned.tuning_level, original.tuning_level) == ("int8-half", "original")
+    before, after = (next(model.logits("Ask Ada Byron today", Watch())[1]) for model in (original, tuned))
+    assert 0 < quantiser.relative_error(before, after) < 0.1

@@ -1,6 +1,5 @@
-"""Rewrite a model's graph for this CPU, and keep the result only if it is faster and agrees."""
+"""Rewrite a model's graph for this CPU, and keep the result only if it is faster and as accurate."""
 
-import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -18,12 +17,13 @@ from pii_worker.model.session import RUNTIME_VERSION
 __all__ = ["tune"]
 
 _SMALLEST_BYTES = 2_000_000
-_PATIENCE_SECONDS = 240
 
 
 def tune(manifest: RuntimeManifest, out_dir: Path, report: Callable[[str], None]) -> RuntimeManifest:
-    """`manifest` with `tuning` and `batching` set. A tuned graph goes to `out_dir`, in the model's folder."""
-    deadline = time.monotonic() + _PATIENCE_SECONDS
+    """`manifest` with `tuning` and `batching` set.
+
+    A tuned graph goes to `out_dir`, which is in the model's folder. `report` gets lines of progress.
+    """
     folder = Path(manifest.model_dir)
     path = folder / manifest.model_path
     notes: list[str] = []
@@ -50,9 +50,9 @@ def tune(manifest: RuntimeManifest, out_dir: Path, report: Callable[[str], None]
     original = bench.measure(path)
     found = rewrite.study(model, path.parent, bench.sample())
     out_dir.mkdir(parents=True, exist_ok=True)
-    best = try_levels(bench, found, original, out_dir, note, deadline)
+    best = try_levels(bench, found, original, out_dir, note)
     if best is None:
-        return original_kept("no rewrite both agrees and is faster", original.batching)
+        return original_kept("no rewrite is both as accurate and faster", original.batching)
 
     note(f"{best.level} is kept")
     if not (data := rewrite.data_path(best.path)).stat().st_size:

@@ -32,17 +32,12 @@ class _Operand:
     factor: float
 
 
-def fuse_attention(graph: GraphBuilder, trace: Trace, rotated: Mapping[str, str], *, flash: bool) -> int:
-    """Replace each block and count them. `rotated` gives some tensors an equal that is laid out by token.
-
-    The `flash` kernel is faster on long windows and never holds all the scores, but sums in another order.
-    """
-    return sum(_fuse(graph, trace, rotated, node, flash) for node in graph.nodes("Transpose"))
+def fuse_attention(graph: GraphBuilder, trace: Trace, rotated: Mapping[str, str]) -> int:
+    """Replace each block and count them. `rotated` gives some tensors an equal that is laid out by token."""
+    return sum(_fuse(graph, trace, rotated, node) for node in graph.nodes("Transpose"))
 
 
-def _fuse(
-    graph: GraphBuilder, trace: Trace, rotated: Mapping[str, str], last: NodeProto, flash: bool
-) -> bool:
+def _fuse(graph: GraphBuilder, trace: Trace, rotated: Mapping[str, str], last: NodeProto) -> bool:
     mixing = graph.producer(_without_idle_reshape(graph, trace, last.input[0]), "MatMul")
     if mixing is None or attribute(last, "perm") != SWAP_HEADS:
         return False
@@ -69,7 +64,7 @@ def _fuse(
     else:
         keys, values = _by_head(graph, key, heads), _by_head(graph, value, heads)
     inputs = [_flat(graph, query), keys, values]
-    fused = _attend(graph, inputs, mask, heads, scale * query.factor * key.factor, flash)
+    fused = _attend(graph, inputs, mask, heads, scale * query.factor * key.factor)
     graph.redirect(last.output[0], graph.emit("Reshape", fused, integers(0, 0, heads, value.size)))
     return True
 
@@ -178,9 +173,7 @@ def _by_head(graph: GraphBuilder, operand: _Operand, heads: int) -> str:
     return graph.emit("Gather", name, integers(*range(operand.heads)).repeat(heads // operand.heads), axis=1)
 
 
-def _attend(
-    graph: GraphBuilder, inputs: list[str], mask: str | None, heads: int, scale: float, flash: bool
-) -> str:
+def _attend(graph: GraphBuilder, inputs: list[str], mask: str | None, heads: int, scale: float) -> str:
     def attention(*more: str) -> NodeProto:
         return helper.make_node(
             "MultiHeadAttention", [*inputs, *more], [], domain=MICROSOFT, num_heads=heads, scale=scale
@@ -191,11 +184,7 @@ def _attend(
     shape = graph.emit("Shape", graph.inputs[0])
     square = graph.emit("Concat", integers(1, 1), graph.emit("Gather", shape, integers(1, 1)), axis=0)
     bias = graph.emit("Expand", graph.emit("Max", mask, scalar(_MASKED)), square)
-    if not flash:
-        return graph.emit(
-            "MultiHeadAttention", *inputs, "", "", bias, domain=MICROSOFT, num_heads=heads, scale=scale
-        )
-    # The operator takes that kernel only when it is given no mask.
+    # The flash kernel is faster on long windows, but the operator takes it only when it is given no mask.
     is_long = graph.emit("Greater", graph.emit("Gather", shape, integers(1)), integers(LONGEST_STACKED))
     is_open = graph.emit("Equal", graph.emit("ReduceMax", graph.emit("Abs", mask), keepdims=0), scalar(0))
     return graph.emit_choice(graph.emit("And", is_long, is_open), attention(), attention("", "", bias))

@@ -1,10 +1,10 @@
-"""Whether a rewritten graph reads the probes as the original does.
+"""Whether a rewritten graph is as accurate as the original, on a few hundred labelled values.
 
-A quantised graph rounds its activations, so even an exact rewrite moves its logits by a few percent. Where
-the original is itself undecided, a span may then tip either way. A few such spans are allowed, and no others.
+A quantised graph rounds its activations, so even an exact rewrite tips spans that the model is unsure of. It
+tips as many in as out, which is harmless. Damage shows as a loss that such chance does not explain: the
+values lost less those gained, against the spread that the same changes would have with random signs.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -14,65 +14,88 @@ from pii_installer.onnx.builder import Array
 from pii_installer.onnx.quantiser import relative_error
 from pii_installer.tuning.measure import Reading
 from pii_worker.model.adapters.pplx import sigmoid
+from pii_worker.text.spans import Span
 
-_DECIDED = 0.75
-# Exact fusions alone tip nearly this share of an unsure model's spans.
-_MOST_TIPPED = 0.1
-_CLOSE = 0.1
-# This still guards a model that finds nothing in the probes.
+# A net loss is allowed up to this many standard deviations of chance, within these shares of what is found.
+_DEVIATIONS = 2
+_LOSS_ALWAYS_ALLOWED, _LOSS_NEVER_ALLOWED = 0.005, 0.03
+_MOST_F1_LOST = 0.02
+_MOST_SENSITIVITY_MOVED = 0.1
+# A model that finds fewer values was made for other ones, and can only be judged by its logits.
+_ENOUGH_FOUND = 40
 _MOST_DRIFT = 0.15
-
-_Key = tuple[int, int, int, str]
 
 
 @dataclass(frozen=True)
 class Verdict:
-    spans: int
-    """How many the original finds."""
-    changed: int
-    """Clear spans that only one graph finds or whose score has moved, and sensitivities that have moved."""
-    tipped: int
-    """Borderline spans of which the same is true."""
+    """How a rewrite compares. Each pair is the original's figure, then the rewrite's.
+
+    Attributes:
+        found: How many values are found, in fractions where one is cut short or given another kind.
+        chance: The standard deviation that the difference in `found` would have by chance.
+        f1: By characters, whatever their kind, so it also falls with false alarms.
+        sensitivity_moved: The largest change in a text's sensitivity.
+        drift: The relative change in the logits.
+    """
+
+    found: tuple[float, float]
+    chance: float
+    f1: tuple[float, float]
+    sensitivity_moved: float
     drift: float
-    """The relative change in the logits."""
 
     @property
-    def agrees(self) -> bool:
-        few = math.ceil(self.spans * _MOST_TIPPED)
-        return not self.changed and self.tipped <= few and self.drift <= _MOST_DRIFT
+    def passes(self) -> bool:
+        """Whether the rewrite may be used."""
+        before, after = self.found
+        if self.sensitivity_moved > _MOST_SENSITIVITY_MOVED:
+            return False
+        if before < _ENOUGH_FOUND:
+            return self.drift <= _MOST_DRIFT
+        allowed = min(
+            max(_DEVIATIONS * self.chance, _LOSS_ALWAYS_ALLOWED * before), _LOSS_NEVER_ALLOWED * before
+        )
+        return before - after <= allowed and self.f1[0] - self.f1[1] <= _MOST_F1_LOST
 
     def __str__(self) -> str:
         return (
-            f"{self.changed} clear and {self.tipped} borderline differences in {self.spans} spans, "
-            f"logits moved by {self.drift:.1%}"
+            f"finds {self.found[1]:.1f} values against {self.found[0]:.1f}, "
+            f"F1 {self.f1[1]:.3f} against {self.f1[0]:.3f}, logits moved by {self.drift:.1%}"
         )
 
 
 def judge(original: Sequence[Reading], tuned: Sequence[Reading]) -> Verdict:
-    before, after = _scores(original), _scores(tuned)
-    differing = before.keys() ^ after.keys()
-    differing |= {key for key in before.keys() & after.keys() if abs(before[key] - after[key]) > _CLOSE}
-    tipped = sum(_has_tipped(original[index], tuned[index], start, end) for index, start, end, _ in differing)
-    moved = int((np.abs(_sensitivities(original) - _sensitivities(tuned)) > _CLOSE).sum())
-    drift = relative_error(_logits(original), _logits(tuned))
-    return Verdict(len(before), len(differing) - tipped + moved, tipped, drift)
+    """Compare the `tuned` graph's readings with the `original`'s of the same texts."""
+    before, after = _credits(original), _credits(tuned)
+    return Verdict(
+        found=(float(before.sum()), float(after.sum())),
+        chance=float(np.linalg.norm(after - before)),
+        f1=(_f1(original), _f1(tuned)),
+        sensitivity_moved=float(np.abs(_sensitivities(original) - _sensitivities(tuned)).max()),
+        drift=relative_error(_logits(original), _logits(tuned)),
+    )
 
 
-def _scores(readings: Sequence[Reading]) -> dict[_Key, float]:
-    return {
-        (index, span.start, span.end, span.label): span.score
-        for index, reading in enumerate(readings)
-        for span in reading.spans
-    }
+def _credits(readings: Sequence[Reading]) -> Array:
+    """For each value, the share of it that is covered. A span of another kind counts half."""
+    return np.array(
+        [
+            sum(_overlap(span, value) * (1 if span.label == value.label else 0.5) for span in reading.spans)
+            / (value.end - value.start)
+            for reading in readings
+            for value in reading.values
+        ]
+    )
 
 
-def _has_tipped(original: Reading, tuned: Reading, start: int, end: int) -> bool:
-    """Whether the original is unsure of a token in or beside the range, and every sure label has stayed."""
-    inside = np.flatnonzero((original.tokens.starts < end) & (original.tokens.ends > start))
-    near = slice(max(inside[0] - 1, 0), inside[-1] + 2)
-    before, after = original.output.logits[near], tuned.output.logits[near]
-    sure = 1 / np.exp(before - before.max(axis=1, keepdims=True)).sum(axis=1) >= _DECIDED
-    return not sure.all() and bool((before.argmax(axis=1) == after.argmax(axis=1))[sure].all())
+def _f1(readings: Sequence[Reading]) -> float:
+    shared = sum(_overlap(span, value) for one in readings for span in one.spans for value in one.values)
+    both = sum(span.end - span.start for one in readings for span in (*one.spans, *one.values))
+    return 2 * shared / max(both, 1)
+
+
+def _overlap(first: Span, second: Span) -> int:
+    return max(0, min(first.end, second.end) - max(first.start, second.start))
 
 
 def _sensitivities(readings: Sequence[Reading]) -> Array:

@@ -1,6 +1,5 @@
-"""Try rewrites from the boldest to the mildest, and keep the fastest that passes the gate."""
+"""Try the rewrite with INT8 products, then fusion alone, and keep the faster of those that pass the gate."""
 
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,64 +13,50 @@ from pii_manifests import PiiError
 MIN_SPEEDUP = 1.05
 # Fusion alone has never come near this, so it is not tried once INT8 has reached it.
 _BEYOND_FUSION = 1.5
-# By level, the share of projections that go to INT8. Those that it harms most stay as shipped.
-_SHARES = {"int8": 1.0, "int8-most": 0.75, "int8-half": 0.5}
-_MILDEST = "attention"
 
 
 @dataclass(frozen=True)
 class Attempt:
+    """The graph of one `level`, written to `path`, and how it fared."""
+
     level: str
     path: Path
-    agrees: bool = False
+    passes: bool = False
     speedup: float = 0.0
     batching: bool = False
 
 
 def try_levels(
-    bench: Bench,
-    found: Study,
-    original: Measurement,
-    out_dir: Path,
-    note: Callable[[str], None],
-    deadline: float,
+    bench: Bench, found: Study, original: Measurement, out_dir: Path, note: Callable[[str], None]
 ) -> Attempt | None:
-    """The attempt to keep; only its files stay in `out_dir`. Past `deadline`, INT8 is not tried again."""
+    """The attempt to keep, if any. Only its files stay in `out_dir`.
 
-    def attempt(level: str, sites: Sequence[Site], to_beat: float) -> Attempt:
-        path = out_dir / f"{level}.onnx"
-        tried, outcome = _attempt(bench, found, original, Attempt(level, path), sites)
-        note(f"{level}: {outcome}")
-        if not tried.agrees or tried.speedup < to_beat:
-            _remove(path)
-        return tried
-
+    Args:
+        bench: Measures each rewrite.
+        found: The graph to rewrite.
+        original: That graph's own measurement.
+        out_dir: Where rewrites are written.
+        note: Gets a line on each.
+    """
     best = None
-    counts = {round(len(found.sites) * share): level for level, share in reversed(_SHARES.items())}
-    for count in sorted(filter(None, counts), reverse=True):
-        tried = attempt(counts[count], found.sites[:count], MIN_SPEEDUP)
-        if tried.agrees and tried.speedup >= MIN_SPEEDUP:
-            best = tried
-        # A milder level would be no faster.
-        if tried.agrees or time.monotonic() > deadline:
+    for level, sites in ({"int8": found.sites, "fused": ()} if found.sites else {"fused": ()}).items():
+        tried, outcome = _attempt(bench, found, original, Attempt(level, out_dir / f"{level}.onnx"), sites)
+        note(f"{level}: {outcome}")
+        if not tried.passes or tried.speedup < (best.speedup if best else MIN_SPEEDUP):
+            _remove(tried.path)
+            continue
+        if best is not None:
+            _remove(best.path)
+        best = tried
+        if best.speedup >= _BEYOND_FUSION:
             break
-    if best is None or best.speedup < _BEYOND_FUSION:
-        to_beat = best.speedup if best else MIN_SPEEDUP
-        tried = attempt("fused", (), to_beat)
-        if not tried.agrees:
-            tried = attempt(_MILDEST, (), to_beat)
-        if tried.agrees and tried.speedup >= to_beat:
-            if best is not None:
-                _remove(best.path)
-            best = tried
     return best
 
 
 def _attempt(
     bench: Bench, found: Study, original: Measurement, tried: Attempt, sites: Sequence[Site]
 ) -> tuple[Attempt, str]:
-    changes = rewrite.write(found, sites, tried.path, attention_only=tried.level == _MILDEST)
-    if not any(changes):
+    if not any(rewrite.write(found, sites, tried.path)):
         return tried, "nothing to rewrite"
     try:
         tuned = bench.measure(tried.path)
@@ -79,8 +64,8 @@ def _attempt(
         return tried, "rejected, as the rewritten graph does not run"
     verdict = judge(original.readings, tuned.readings)
     speedup = original.seconds / max(tuned.seconds, 1e-9)
-    outcome = f"{'agrees' if verdict.agrees else 'rejected'} ({verdict}), at {speedup:.2f} times the speed"
-    return Attempt(tried.level, tried.path, verdict.agrees, speedup, tuned.batching), outcome
+    outcome = f"{'passes' if verdict.passes else 'rejected'} ({verdict}), at {speedup:.2f} times the speed"
+    return Attempt(tried.level, tried.path, verdict.passes, speedup, tuned.batching), outcome
 
 
 def _remove(path: Path) -> None:

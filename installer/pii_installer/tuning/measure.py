@@ -1,4 +1,4 @@
-"""Run a graph on the probes, through the same code that the worker uses."""
+"""Run a graph on the labelled texts, through the same code that the worker uses."""
 
 import time
 from collections.abc import Sequence
@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pii_installer.onnx.builder import Array
-from pii_installer.probes import PROBES, SAMPLE
+from pii_installer.probes import SAMPLE
+from pii_installer.tuning.labelled import Labelled, labelled_texts
 from pii_manifests import PiiError
 from pii_manifests.cpu import allowed_cores
 from pii_manifests.labels import suggest_kind
@@ -26,7 +27,7 @@ from pii_worker.text.spans import Span
 from pii_worker.watch import Watch
 
 _MAX_THREADS = 4
-_LONGEST_PROBE = 1024
+_MOST_TOKENS = 1024
 _SAMPLE_TOKENS = 256
 _STACKED_TOKENS = 22
 # Float noise, and no more: an 8-bit graph that rounds one value otherwise is off by a hundred times this.
@@ -36,13 +37,17 @@ _ENOUGH_SECONDS = 2.0
 
 
 class Reading(NamedTuple):
-    spans: list[Span]
-    tokens: Tokens
+    """The `spans` that a graph's `output` gives for a text, and the text's true `values`."""
+
+    spans: Sequence[Span]
+    values: Sequence[Span]
     output: Output
 
 
 @dataclass(frozen=True)
 class Measurement:
+    """How one graph read the texts, how long it took, and whether it may be run in batches."""
+
     readings: list[Reading]
     seconds: float
     """CPU time, which other programs disturb far less than they do the clock."""
@@ -50,17 +55,19 @@ class Measurement:
 
 
 class Bench:
-    """One model's tokenizer and decoder, on which any graph of that model can be tried."""
+    """One model's tokenizer and decoder, on which any graph of that model can be tried.
 
-    def __init__(self, manifest: RuntimeManifest, texts: Sequence[str] = PROBES) -> None:
+    `texts` default to the labelled ones. The last should be long.
+    """
+
+    def __init__(self, manifest: RuntimeManifest, texts: Sequence[Labelled] | None = None) -> None:
         folder = Path(manifest.model_dir)
         self._manifest = manifest
         self._adapter = read_adapter(manifest)
         self._tokenizer = Tokenizer(folder / manifest.tokenizer_path)
         self._capacity = manifest.window - len(self._tokenizer.prefix) - len(self._tokenizer.suffix)
-        # The last probe is a long one, since errors in attention and positions grow with length.
-        self._texts = [*texts, "\n".join([*texts[::-1], *texts])]
-        self._tokens = [self._encode(text, _LONGEST_PROBE) for text in self._texts]
+        self._texts = texts or labelled_texts()
+        self._tokens = [self._encode(text, _MOST_TOKENS) for text, _ in self._texts]
 
     def sample(self) -> dict[str, Array]:
         """Inputs for one row of sample text."""
@@ -71,9 +78,11 @@ class Bench:
         return feeds | ({names.token_type_ids: np.zeros_like(row)} if names.token_type_ids else {})
 
     def can_batch(self, path: Path) -> bool:
+        """Whether the graph at `path` gives a window the same result in a batch as alone."""
         return self._can_batch(_open(path))
 
     def measure(self, path: Path) -> Measurement:
+        """Read every text with the graph at `path`."""
         session = _open(path)
         batching = self._can_batch(session)
         inference = Inference(self._graph(session, batching), Cache(0))
@@ -101,7 +110,10 @@ class Bench:
                 [output.logits], self._tokens[index], self._adapter, self._adapter.grammar({})
             )
         ]
-        return Reading(repair(self._texts[index], spans), self._tokens[index], output)
+        text, values = self._texts[index]
+        thresholds, reach = self._manifest.min_score, self._tokens[index].ends.max(initial=0)
+        kept = [span for span in repair(text, spans) if span.score >= thresholds.get(span.label, 0)]
+        return Reading(kept, [value for value in values if value.end <= reach], output)
 
     def _can_batch(self, session: Any) -> bool:
         """Whether a window's logits are the same in a stack as alone, and the padding mask is heeded."""

@@ -22,23 +22,25 @@ _OLDEST_OPSET = 13
 
 @dataclass(frozen=True)
 class Site:
-    """The projections that read one tensor, and how they would fare in INT8."""
+    """The projections that read one tensor, and the remedy for that tensor's outliers."""
 
     projections: tuple[Projection, ...]
     remedy: Remedy
-    error: float
 
 
 @dataclass(frozen=True)
 class Study:
+    """A graph whose weights are in `folder`, with what the rewrites need to know of it."""
+
     model: onnx.ModelProto
     folder: Path
     trace: Trace
     sites: tuple[Site, ...]
-    """The least harmed by INT8 come first."""
 
 
 class Changes(NamedTuple):
+    """How many of each pattern were rewritten."""
+
     projections: int
     attention: int
     rotary: int
@@ -57,29 +59,26 @@ def load(path: Path) -> onnx.ModelProto | None:
 
 
 def study(model: onnx.ModelProto, folder: Path, feeds: Mapping[str, Array]) -> Study:
-    """Run the graph on one row of sample text, and see how each projection would fare in INT8."""
+    """Run `model`, whose weights are in `folder`, on `feeds`: one row of sample text."""
     graph = GraphBuilder(model, folder)
     groups = find_projections(graph)
     trace = observe(model, folder, feeds, groups)
     sites = []
     for source, group in groups.items():
         weights = np.concatenate([read_matrix(graph, projection) for projection in group])
-        sites.append(Site(tuple(group), *choose_remedy(trace.samples[source], weights, products_saturate())))
-    sites.sort(key=lambda site: site.error)
+        remedy, _ = choose_remedy(trace.samples[source], weights, products_saturate())
+        sites.append(Site(tuple(group), remedy))
     return Study(model, folder, replace(trace, samples={}), tuple(sites))
 
 
-def write(found: Study, sites: Collection[Site], path: Path, *, attention_only: bool = False) -> Changes:
-    """Write the graph with every fusion, and with `sites` in INT8. Its weights go to `data_path(path)`.
-
-    `attention_only` keeps the original's order of arithmetic, for graphs that magnify the last bit.
-    """
+def write(found: Study, sites: Collection[Site], path: Path) -> Changes:
+    """Write the graph with every fusion, and with `sites` in INT8. Its weights go to `data_path(path)`."""
     with data_path(path).open("wb") as data:
         graph = GraphBuilder(found.model, found.folder, data)
         # Each step matches the exporter's nodes, so it must come before the steps that replace those.
-        rotated = [] if attention_only else fuse_rotary(graph, found.trace)
-        attention = fuse_attention(graph, found.trace, dict(rotated), flash=not attention_only)
-        norms = 0 if attention_only else fuse_norms(graph, found.trace)
+        rotated = fuse_rotary(graph, found.trace)
+        attention = fuse_attention(graph, found.trace, dict(rotated))
+        norms = fuse_norms(graph, found.trace)
         for site in sites:
             rewrite_group(graph, site.projections, site.remedy, products_saturate())
         graph.save(path)
@@ -87,6 +86,7 @@ def write(found: Study, sites: Collection[Site], path: Path, *, attention_only: 
 
 
 def data_path(path: Path) -> Path:
+    """The file that holds the weights of the rewritten graph at `path`."""
     return path.with_name(f"{path.name}.data")
 
 

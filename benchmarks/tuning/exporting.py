@@ -14,7 +14,7 @@ import onnx
 import torch
 from onnxruntime.quantization import QuantType, quantize_dynamic
 
-from benchmarks.speed import int4
+from benchmarks.tuning import int4
 
 
 class Tagger(torch.nn.Module):
