@@ -1,40 +1,65 @@
-"""Time whole worker processes against a baseline and Presidio. See docs/speed.md."""
+"""Time whole worker processes against the released version and Presidio. See docs/speed.md."""
 
 import argparse
+import compileall
+import io
 import os
+import subprocess
+import sys
+import zipfile
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from benchmarks.speed import rows
-from benchmarks.speed.workbench import Workbench
+from benchmarks.speed.process import PACKAGES, ROOT, Program
 from pii_manifests import command
 
 
 def main() -> None:
+    """Print the table."""
     parser = argparse.ArgumentParser("python -m benchmarks.speed", description=__doc__)
     add = parser.add_argument
-    add("--work", type=Path, default=Path("build/speed"), help="for stand-ins and texts (%(default)s)")
+    add("data", type=Path, metavar="DATA", help="the folder of public sets, with eval/ and unlabelled/")
+    add("--release", default="fcac459", metavar="COMMIT", help="the version to compare with (%(default)s)")
     add("--rows", nargs="+", choices=list(rows.ALL), default=list(rows.ALL), help="default: all")
     add("--threads", type=command.whole_number(1), default=2, help="default: %(default)s")
+    add("--runs", type=command.whole_number(1), default=3, help="for each median (%(default)s)")
     add("--presidio", type=Path, metavar="PYTHON", help="an interpreter with Presidio and en_core_web_lg")
-    add("--prepare", action="store_true", help="build and install everything, but time nothing")
-    add("--small", action="store_true", help="rehearse with two layers and a tenth of the text")
+    add("--privacy-filter", type=Path, metavar="MANIFEST", help="the runtime manifest of Privacy Filter")
     options = parser.parse_args()
+    if not (options.data / "eval").is_dir():
+        parser.error(f"{options.data} has no folder eval; docs/speed.md says what it must hold")
     if options.presidio and not os.access(options.presidio, os.X_OK):
         parser.error(f"{options.presidio} is not a Python interpreter")
 
-    folder = options.work.absolute() / ("small" if options.small else "")
-    folder.mkdir(parents=True, exist_ok=True)
-    bench = Workbench(
-        folder, options.threads, options.presidio and options.presidio.absolute(), options.small
-    )
-    timings = [rows.ALL[name](bench) for name in options.rows]
-    if options.prepare:
-        return
-    print("| Work | Measured | Target | Met |\n|---|---|---|---|")
-    for timing in timings:
-        for work, measured, target, met in timing():
-            verdict = {None: "", True: "yes", False: "**no**"}[met]
-            print(f"| {work} | {measured} | {target} | {verdict} |", flush=True)
+    worker = [sys.executable, "-P", "-m", "pii_worker", "--threads", str(options.threads)]
+    peer = Path(__file__).with_name("presidio_peer.py")
+    with TemporaryDirectory() as release:
+        _check_out(options.release, Path(release))
+        # As pip does for an installed package, and has done for Presidio.
+        for folder in (checkout / package for checkout in (ROOT, Path(release)) for package in PACKAGES):
+            compileall.compile_dir(folder, quiet=1)
+        setup = rows.Setup(
+            ours=Program(worker),
+            release=Program(worker, Path(release)),
+            presidio=options.presidio and Program([str(options.presidio), "-P", str(peer)]),
+            privacy_filter=options.privacy_filter
+            and Program([*worker, "--manifest", str(options.privacy_filter)]),
+            data=options.data,
+            runs=options.runs,
+        )
+        print("| Work | Measured | Comparison |\n|---|---|---|")
+        for name in options.rows:
+            for row in rows.ALL[name](setup):
+                print(f"| {' | '.join(row)} |", flush=True)
+
+
+def _check_out(commit: str, folder: Path) -> None:
+    git = ["git", "archive", "--format=zip", "-0", commit, *PACKAGES]
+    done = subprocess.run(git, cwd=ROOT, capture_output=True, check=False)
+    if done.returncode:
+        raise SystemExit(f"git cannot read {commit}; run the benchmark in a full clone, or give --release")
+    zipfile.ZipFile(io.BytesIO(done.stdout)).extractall(folder)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """A detector in a child process, driven through its pipes as a host would."""
 
 import json
+import os
 import re
 import subprocess
 import time
@@ -10,43 +11,56 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 ROOT = Path(__file__).resolve().parents[2]
+PACKAGES = ("manifests", "worker")
+
+
+class Program(NamedTuple):
+    """A command line, and the checkout whose packages it imports."""
+
+    command: Sequence[str]
+    checkout: Path = ROOT
 
 
 class Answer(NamedTuple):
+    """How long a request took, and the start and end of each span in its reply."""
+
     seconds: float
-    spans: int
+    spans: list[tuple[int, int]]
 
 
 class Process:
+    """The running `child`."""
+
     def __init__(self, child: "subprocess.Popen[bytes]") -> None:
         assert child.stdin is not None and child.stdout is not None
         self._pid, self._stdin, self._stdout = child.pid, child.stdin, child.stdout
         self._sent = 0
 
-    def send(self, texts: Sequence[str]) -> int:
-        """Returns the request's id."""
+    def send(self, method: str, **params: object) -> int:
+        """Send a request for `method` with `params`, and return its id."""
         self._sent += 1
-        request = {"jsonrpc": "2.0", "id": self._sent, "method": "detect", "params": {"texts": texts}}
+        request = {"jsonrpc": "2.0", "id": self._sent, "method": method, "params": params}
         body = json.dumps(request, ensure_ascii=False).encode()
         self._stdin.write(len(body).to_bytes(4) + body)
         self._stdin.flush()
         return self._sent
 
     def receive(self) -> dict[str, Any]:
-        if not (header := self._stdout.read(4)):
+        """The next reply."""
+        header = self._stdout.read(4)
+        if not header:
             raise SystemExit("the detector ended without an answer")
         reply: dict[str, Any] = json.loads(self._stdout.read(int.from_bytes(header)))
         if "error" in reply:
             raise SystemExit(f"the detector failed: {reply['error']['message']}")
         return reply
 
-    def detect(self, texts: Sequence[str]) -> Answer:
+    def timed(self, text: str, method: str = "detect", **params: object) -> Answer:
+        """Call `method` on `text`, with any further `params`."""
         start = time.perf_counter()
-        self.send(texts)
-        results = self.receive()["result"]["results"]
-        seconds = time.perf_counter() - start
-        assert len(results) == len(texts)
-        return Answer(seconds, sum(len(result["spans"]) for result in results))
+        self.send(method, texts=[text], **params)
+        (result,) = self.receive()["result"]["results"]
+        return Answer(time.perf_counter() - start, [(span["start"], span["end"]) for span in result["spans"]])
 
     def peak_mib(self) -> float:
         """The most memory that it has held so far, mapped files included. Linux only."""
@@ -56,8 +70,12 @@ class Process:
 
 
 @contextmanager
-def started(command: Sequence[str]) -> Iterator[Process]:
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd=ROOT) as child:
+def started(program: Program) -> Iterator[Process]:
+    """`program`, just started."""
+    path = os.pathsep.join(str(program.checkout / package) for package in PACKAGES)
+    with subprocess.Popen(
+        program.command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=os.environ | {"PYTHONPATH": path}
+    ) as child:
         try:
             yield Process(child)
         finally:
@@ -65,8 +83,8 @@ def started(command: Sequence[str]) -> Iterator[Process]:
 
 
 @contextmanager
-def warmed(command: Sequence[str]) -> Iterator[Process]:
-    """Started and past its first answer, with nothing of the timed text in its cache."""
-    with started(command) as process:
-        process.detect(["Warm up with Ada Byron, ada@byron.org, +44 20 7946 0000."])
+def warmed(program: Program) -> Iterator[Process]:
+    """`program` past its first answer, with nothing of the timed text in its cache."""
+    with started(program) as process:
+        process.timed("Warm up with Ada Byron, ada@byron.org, +44 20 7946 0000.")
         yield process

@@ -1,197 +1,158 @@
-"""The measurements. Each gets its inputs ready, and returns a function that times them."""
+"""The timed measurements. Each yields rows of the table in docs/speed.md."""
 
-import compileall
 import random
 import statistics
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.speed import texts
-from benchmarks.speed.process import ROOT, Process, started, warmed
-from benchmarks.speed.workbench import Workbench
-from pii_manifests import documents
+from benchmarks.speed.loss import count_lost
+from benchmarks.speed.process import Process, Program, started, warmed
 
-LANGUAGES = ("English", "Chinese")
-LONG = 100_000
-_QUICK_RUNS = 3
+# Privacy Filter would take minutes on all of the conversation, so it reads every third turn.
+_PRIVACY_FILTER_STEP = 3
 
 
 class Row(NamedTuple):
+    """What was done, how long it took, and what that is compared with."""
+
     work: str
     measured: str
-    target: str = ""
-    met: bool | None = None
-
-
-Timing = Callable[[], Iterator[Row]]
+    compared: str = ""
 
 
 class Run(NamedTuple):
+    """One request to a new process."""
+
     seconds: float
     mib: float
-    spans: int
+    spans: list[tuple[int, int]]
 
 
-def _cold(command: Sequence[str], request: Sequence[str]) -> Run:
-    with warmed(command) as process:
-        seconds, spans = process.detect(request)
+@dataclass(frozen=True)
+class Setup:
+    """The programs to compare, the folder of `data` sets, and how many `runs` a median is taken over."""
+
+    ours: Program
+    release: Program
+    presidio: Program | None
+    privacy_filter: Program | None
+    data: Path
+    runs: int
+
+    @cached_property
+    def turns(self) -> list[str]:
+        """The coding conversation."""
+        return texts.conversation(self.data)
+
+
+def conversation(setup: Setup) -> Iterator[Row]:
+    """The coding conversation: cold, redacted, and again after a change."""
+    text = "".join(setup.turns)
+    ours, release = _median(setup, setup.ours, text), _cold(setup.release, text)
+    yield _faster(f"Coding conversation, {_size(text)}", ours, release, "the release")
+    if setup.presidio:
+        yield _faster("The same", ours, _cold(setup.presidio, text), "Presidio")
+    yield _faster(
+        "The same, with `screen = false`", _cold(setup.ours, text, policy={"screen": False}), release
+    )
+    redact = _median(setup, setup.ours, text, method="redact")
+    yield Row(
+        "The same, `redact`", f"{redact.seconds:.2f} s", f"{redact.seconds / ours.seconds:.2f} times `detect`"
+    )
+    with warmed(setup.ours) as process:
+        process.timed("".join(setup.turns[:-1]))
+        for change, changed in (("a turn added", text), ("its first turn dropped", "".join(setup.turns[1:]))):
+            seconds = process.timed(changed).seconds
+            yield Row(f"Again, with {change}", f"{seconds:.2f} s", f"{seconds / ours.seconds:.1%} of cold")
+    peak = max(ours.mib, redact.mib)
+    yield Row("Peak memory on that conversation", f"{peak:.0f} MiB", f"the release: {release.mib:.0f} MiB")
+
+
+def code(setup: Setup) -> Iterator[Row]:
+    """Source code alone."""
+    text = texts.code()
+    yield _faster(f"Source code, {_size(text)}", _median(setup, setup.ours, text), _cold(setup.release, text))
+
+
+def prose(setup: Setup) -> Iterator[Row]:
+    """Prose that is dense with names, where the screen has little to pass over."""
+    for language in texts.LANGUAGES:
+        text = texts.prose(setup.data, language)
+        ours, release = (_median(setup, program, text) for program in (setup.ours, setup.release))
+        yield _faster(f"{language} prose dense with names, {_size(text)}", ours, release)
+
+
+def latency(setup: Setup) -> Iterator[Row]:
+    """The first answer of a new process, and short requests during a long one."""
+    ours, release = (
+        statistics.median(_first_answer(program) for _ in range(setup.runs))
+        for program in (setup.ours, setup.release)
+    )
+    yield Row("Start to first answer", f"{ours:.2f} s", f"the release: {release:.2f} s")
+    with warmed(setup.ours) as process:
+        waits = sorted(_waits_during(process, "".join(setup.turns)))
+    slow = waits[int(len(waits) * 0.95)]
+    yield Row("A short request during the conversation, 95th percentile", f"{slow * 1000:.0f} ms")
+
+
+def privacy_filter(setup: Setup) -> Iterator[Row]:
+    """Privacy Filter with the screen and without."""
+    if setup.privacy_filter is None:
+        return
+    text = "".join(setup.turns[::_PRIVACY_FILTER_STEP])
+    screened, whole = (_cold(setup.privacy_filter, text, policy={"screen": on}) for on in (True, False))
+    work = f"Privacy Filter with `screen = true`, {_size(text)} of the conversation"
+    yield _faster(work, screened, whole, "Privacy Filter alone")
+    yield Row(
+        "Spans that it loses to the screen",
+        f"{count_lost(whole.spans, screened.spans)} of {len(whole.spans)}",
+    )
+
+
+def _cold(program: Program, text: str, method: str = "detect", **params: object) -> Run:
+    with warmed(program) as process:
+        seconds, spans = process.timed(text, method, **params)
         return Run(seconds, process.peak_mib(), spans)
 
 
-def _median_cold(command: Sequence[str], request: Sequence[str]) -> Run:
-    return sorted(_cold(command, request) for _ in range(_QUICK_RUNS))[_QUICK_RUNS // 2]
+def _median(setup: Setup, program: Program, text: str, method: str = "detect") -> Run:
+    return sorted(_cold(program, text, method) for _ in range(setup.runs))[setup.runs // 2]
 
 
-def _faster(work: str, ours: Run, theirs: Run, times: float) -> Row:
-    ratio = theirs.seconds / ours.seconds
-    measured = f"{ratio:.2f} times ({ours.seconds:.2f} s against {theirs.seconds:.2f} s)"
-    return Row(work, measured, f"{times} times", ratio >= times)
+def _faster(work: str, ours: Run, theirs: Run, name: str = "the release") -> Row:
+    compared = f"{theirs.seconds / ours.seconds:.1f} times as fast as {name} ({theirs.seconds:.2f} s)"
+    return Row(work, f"{ours.seconds:.2f} s", compared)
 
 
-def _share(work: str, part: float, whole: float, unit: str, most: float) -> Row:
-    digits = 0 if unit == "MiB" else 2
-    measured = f"{part / whole:.1%} ({part:.{digits}f} of {whole:.{digits}f} {unit})"
-    return Row(work, measured, f"at most {most:.0%}", part / whole <= most)
+def _size(text: str) -> str:
+    return f"{len(text.encode()) / 1000:.0f} kB"
 
 
-def tracer(bench: Workbench) -> Timing:
-    tuned, baseline = bench.tuned("tracer"), bench.baseline("tracer")
-    long, short = [bench.text("mixed", 4914)], texts.short_texts(64)
-    tuning = documents.load_runtime(tuned[-1]).tuning
-
-    def timing() -> Iterator[Row]:
-        yield Row("PII-Tracer stand-in, level that tuning kept", tuning.level if tuning else "none")
-        before, after = _cold(baseline, long), _cold(tuned, long)
-        yield _faster("PII-Tracer stand-in, 4,914 tokens", after, before, 2.5)
-        yield _share("Its peak memory, against the baseline's", after.mib, before.mib, "MiB", 1)
-        before, after = _cold(baseline, short), _cold(tuned, short)
-        yield _faster("PII-Tracer stand-in, 64 short texts", after, before, 3)
-
-    return timing
+def _first_answer(program: Program) -> float:
+    begun = time.perf_counter()
+    with started(program) as process:
+        process.timed("Write to Ada Byron at ada@byron.org.")
+        return time.perf_counter() - begun
 
 
-def cold(bench: Workbench) -> Timing:
-    guard, presidio = bench.baseline("guard"), bench.presidio()
-    inputs = {language: bench.text(language, LONG) for language in LANGUAGES}
-
-    def timing() -> Iterator[Row]:
-        for language, text in inputs.items():
-            ours = _median_cold(bench.worker(), [text])
-            size = len(text.encode()) / 1000
-            speed = f"{size / ours.seconds:.0f} kB/s ({size:.0f} kB, {ours.spans} spans)"
-            yield Row(f"Built-in model with rules, {language}, 100,000 tokens, cold", speed)
-            yield _faster(f"Against the Guard stand-in, {language}", ours, _cold(guard, [text]), 4)
-            if presidio:
-                theirs = _cold(presidio, [text])
-                yield _faster(f"Against Presidio, {language}", ours, theirs, 2)
-                yield _share(
-                    f"Peak memory against Presidio's, {language}", ours.mib, theirs.mib, "MiB", 1 / 3
-                )
-
-    return timing
-
-
-def appended(bench: Workbench) -> Timing:
-    inputs = {name: (bench.text(name, LONG), bench.text(name, 1000, seed=2)) for name in LANGUAGES}
-
-    def timing() -> Iterator[Row]:
-        for language, (text, more) in inputs.items():
-            with warmed(bench.worker()) as process:
-                first, second = process.detect([text]), process.detect([text + more])
-            yield _share(f"Again with 1,000 tokens appended, {language}", second[0], first[0], "s", 0.1)
-
-    return timing
-
-
-def overhead(bench: Workbench) -> Timing:
-    inputs = {language: bench.text(language, LONG) for language in LANGUAGES}
-    log = bench.folder / "inference.log"
-    python, _, _, *options = bench.worker()
-
-    def timing() -> Iterator[Row]:
-        for language, text in inputs.items():
-            with warmed([python, "-m", "benchmarks.speed.clocked_worker", str(log), *options]) as process:
-                earlier = len(log.read_text().splitlines())
-                seconds, _ = process.detect([text])
-            outside = seconds - _covered(log.read_text().splitlines()[earlier:])
-            yield _share(f"Time outside inference, {language}", outside, seconds, "s", 0.1)
-
-    return timing
-
-
-def _covered(lines: list[str]) -> float:
-    """The time in which at least one inference was running."""
-    total = reached = 0.0
-    for start, end in sorted(tuple(map(float, line.split())) for line in lines):
-        total += max(0, end - max(start, reached))
-        reached = max(reached, end)
-    return total
-
-
-def latency(bench: Workbench) -> Timing:
-    inputs = {language: bench.text(language, LONG) for language in LANGUAGES}
-    short = texts.short_texts(2000, seed=3)
-
-    def timing() -> Iterator[Row]:
-        for language, text in inputs.items():
-            with warmed(bench.worker()) as process:
-                waits = sorted(_waits_during(process, text, short))
-            p95 = waits[int(len(waits) * 0.95)] * 1000
-            measured = f"p95 {p95:.0f} ms (slowest of {len(waits)}: {waits[-1] * 1000:.0f} ms)"
-            yield Row(f"A short request during that run, {language}", measured, "100 ms", p95 <= 100)
-
-    return timing
-
-
-def _waits_during(process: Process, long: str, short: Sequence[str]) -> Iterator[float]:
-    running, chance = process.send([long]), random.Random(0)
-    for text in short:
-        start = time.perf_counter()
-        own = process.send([text])
-        answered = [process.receive()["id"]]
-        if answered != [own]:
-            answered.append(process.receive()["id"])
-        yield time.perf_counter() - start
-        if running in answered:
-            return
+def _waits_during(process: Process, long: str) -> Iterator[float]:
+    running, chance = process.send("detect", texts=[long]), random.Random(0)
+    answered: list[int] = []
+    while running not in answered:
         # At random, so that requests do not fall in step with the windows.
         time.sleep(chance.uniform(0, 0.05))
+        start = time.perf_counter()
+        own = process.send(
+            "detect", texts=[f"Please ask Ada Byron about order {chance.randrange(10**6)} today."]
+        )
+        while own not in answered:
+            answered.append(process.receive()["id"])
+        yield time.perf_counter() - start
 
 
-def start(bench: Workbench) -> Timing:
-    # As pip does for an installed package, and has done for Presidio.
-    for package in ("manifests", "worker"):
-        compileall.compile_dir(ROOT / package, quiet=1)
-
-    def first_answer(command: Sequence[str]) -> float:
-        begun = time.perf_counter()
-        with started(command) as process:
-            process.detect(["Write to Ada Byron at ada@byron.org."])
-            return time.perf_counter() - begun
-
-    def timing() -> Iterator[Row]:
-        ours = statistics.median(first_answer(bench.worker()) for _ in range(5))
-        if (presidio := bench.presidio()) is None:
-            yield Row("Start to first answer", f"{ours:.2f} s")
-            return
-        theirs = statistics.median(first_answer(presidio) for _ in range(5))
-        yield _share("Start to first answer, against Presidio's", ours, theirs, "s", 0.2)
-
-    return timing
-
-
-def scaling(bench: Workbench) -> Timing:
-    text = bench.text("mixed", LONG * 2)
-
-    def timing() -> Iterator[Row]:
-        tenth = _median_cold(bench.worker(), [text[: len(text) // 10]])
-        whole = _cold(bench.worker(), [text])
-        ratio = whole.seconds / tenth.seconds
-        measured = f"{ratio:.1f} times the time ({whole.seconds:.2f} s against {tenth.seconds:.2f} s)"
-        yield Row("Ten times the text, 200,000 tokens", measured, "at most 11 times", ratio <= 11)
-
-    return timing
-
-
-ALL = {row.__name__: row for row in (tracer, cold, appended, overhead, latency, start, scaling)}
+ALL = {row.__name__: row for row in (conversation, code, prose, latency, privacy_filter)}
