@@ -22,6 +22,7 @@ _INSTALL_OPTIONS = ("variant", "revision", "map", "output", "dest", "require_che
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run `pii-install` with the arguments `argv`, or the process's own, and return the exit code."""
     parser = _parser()
     args = parser.parse_args(argv)
     if args.source is None:

@@ -33,6 +33,8 @@ from pii_worker.model.session import check_runtime
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
+    """What to install, and where. The fields are the options of `pii-install`; `changes` is `--map`."""
+
     source: str
     variant: str | None = None
     revision: str | None = None
@@ -46,12 +48,18 @@ class Request:
 
 @dataclass(frozen=True)
 class Result:
+    """The `path` of the runtime `manifest`. `is_new` is false if the model was installed already."""
+
     path: Path
     manifest: RuntimeManifest
     is_new: bool
 
 
 def install(request: Request, report: Report) -> Result:
+    """Carry out `request`, giving each line for the user to `report`.
+
+    Raises `InstallError` or `ModelError`, and then leaves what was installed before as it was.
+    """
     location = Store.default() if request.dest is None else Destination(request.dest.expanduser().absolute())
     output = request.output.expanduser().absolute() if request.output else None
     if output is None and isinstance(location, Store):

@@ -35,6 +35,7 @@ class Entry(Record, frozen=True, kw_only=True):
 
 @cache
 def entries() -> tuple[Entry, ...]:
+    """Every variant of every model, each model's default first."""
     text = resources.files("pii_manifests").joinpath("catalog.toml").read_text(encoding="utf-8")
     return msgspec.convert(tomllib.loads(text)["entry"], tuple[Entry, ...])
 

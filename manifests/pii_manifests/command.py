@@ -14,6 +14,7 @@ from pii_manifests.version import __version__
 
 
 def parser(name: str, description: str, examples: str) -> argparse.ArgumentParser:
+    """The parser for the command `name`, whose help has its `description` and `examples`, one a line."""
     result = argparse.ArgumentParser(
         prog=name,
         description=description,
@@ -27,7 +28,7 @@ def parser(name: str, description: str, examples: str) -> argparse.ArgumentParse
 
 
 def whole_number(least: int, most: int | None = None) -> Callable[[str], int]:
-    """An argparse `type` for a bounded integer."""
+    """An argparse `type` for an integer from `least` to `most`."""
 
     def convert(text: str) -> int:
         if text.isdecimal() and least <= int(text) and (most is None or int(text) <= most):
@@ -39,7 +40,7 @@ def whole_number(least: int, most: int | None = None) -> Callable[[str], int]:
 
 
 def kind_list(text: str) -> list[str]:
-    """An argparse `type` for kinds with commas between."""
+    """An argparse `type`: the kinds in `text`, which has commas between them."""
     kinds = [kind.strip() for kind in text.split(",")]
     if not all(map(is_kind_name, kinds)):
         raise argparse.ArgumentTypeError("expected kinds with commas between, such as email,private_person")
@@ -47,7 +48,7 @@ def kind_list(text: str) -> list[str]:
 
 
 def label_kind(text: str) -> tuple[str, str | None]:
-    """An argparse `type` for `--map`. The kind is None for a label to ignore."""
+    """An argparse `type` for `--map`: the label and the kind in `text`. The kind is None for `ignore`."""
     label, _, kind = text.rpartition("=")
     if not label or not is_kind_name(kind):
         raise argparse.ArgumentTypeError("expected LABEL=KIND with KIND in snake_case, or LABEL=ignore")
@@ -57,7 +58,7 @@ def label_kind(text: str) -> tuple[str, str | None]:
 
 
 def run(name: str, body: Callable[[], int]) -> int:
-    """Run a command's body and return its exit code. A failure is one line on stderr."""
+    """Call `body` as the command `name`, and return its exit code. A failure is one line on stderr."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     previous = signal.signal(signal.SIGTERM, _unwind)

@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 
 def read_json(path: Path, max_bytes: int = MAX_MANIFEST_BYTES) -> dict[str, Any]:
-    """The JSON object in one of a model's files."""
+    """The JSON object in the model's file `path`, which may hold at most `max_bytes`."""
     try:
         with path.open("rb") as file:
             data = file.read(max_bytes + 1)
@@ -34,6 +34,7 @@ def read_json(path: Path, max_bytes: int = MAX_MANIFEST_BYTES) -> dict[str, Any]
 
 
 def parse_json(data: bytes, name: str) -> dict[str, Any]:
+    """The JSON object in `data`. `name` is its file, for messages."""
     try:
         return msgspec.json.decode(data.removeprefix(b"\xef\xbb\xbf"), type=dict[str, Any])
     except (msgspec.MsgspecError, ValueError, RecursionError):
@@ -42,13 +43,14 @@ def parse_json(data: bytes, name: str) -> dict[str, Any]:
 
 
 def convert(document: dict[str, Any], expected: type[T], name: str) -> T:
+    """`document` as the type `expected`, or else `ModelError`. `name` is its file, for messages."""
     return validated(
         document, expected, lambda fault: ModelError("invalid_manifest", f"{name} is not valid: {fault}")
     )
 
 
 def parse(document: dict[str, Any], name: str) -> Descriptor | InstalledManifest | RuntimeManifest:
-    """Whichever of the three forms `document` is in."""
+    """`document` in whichever of the three forms it has. `name` is its file, for messages."""
     if "variants" in document:
         return convert(document, Descriptor, name)
     execution, providers = document.get("execution"), get_args(Provider)
@@ -66,6 +68,7 @@ def parse(document: dict[str, Any], name: str) -> Descriptor | InstalledManifest
 
 
 def read(path: Path) -> Descriptor | InstalledManifest | RuntimeManifest:
+    """The descriptor or manifest in the file `path`."""
     return parse(read_json(path), str(path))
 
 
@@ -87,10 +90,12 @@ def load_runtime(path: str | os.PathLike[str]) -> RuntimeManifest:
 
 
 def to_runtime(installed: InstalledManifest, model_dir: str) -> RuntimeManifest:
+    """The runtime manifest for an `installed` one whose files are in `model_dir`."""
     return RuntimeManifest(**_installed_fields(installed), model_dir=model_dir)
 
 
 def to_installed(manifest: InstalledManifest) -> InstalledManifest:
+    """The part of `manifest` that AstrLink's form holds."""
     return InstalledManifest(**_installed_fields(manifest))
 
 
@@ -99,7 +104,7 @@ def _installed_fields(manifest: InstalledManifest) -> dict[str, Any]:
 
 
 def encode(document: Descriptor | InstalledManifest) -> bytes:
-    """An installed manifest as AstrLink writes it; the other forms indented, for people."""
+    """`document` as JSON: an installed manifest as AstrLink writes it, the other forms indented."""
     if isinstance(document, InstalledManifest):
         document = msgspec.structs.replace(
             document, label_mapping=dict(sorted(document.label_mapping.items()))

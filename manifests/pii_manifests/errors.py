@@ -35,5 +35,5 @@ class ModelError(PiiError):
 
 
 def why(error: OSError | ValueError) -> str:
-    """Why a file or a program could not be opened. A path with a NUL or a surrogate gives a `ValueError`."""
+    """Why a file or a program could not be opened. `error` is a `ValueError` for a NUL in its path."""
     return error.strerror if isinstance(error, OSError) and error.strerror else "not a valid path"

@@ -20,16 +20,21 @@ _LOCATION = re.compile(rb"\x0a\x08location\x12([\x80-\xff]?[\x00-\x7f])")
 
 
 def sha256_file(path: Path) -> str:
+    """The SHA-256 of the file `path`, in hex."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def file_entry(folder: Path, path: str) -> FileEntry:
+    """The size and hash of the file at `path` in `folder`."""
     return FileEntry(path, (folder / path).stat().st_size, sha256_file(folder / path))
 
 
 def verify_files(folder: Path, files: Iterable[FileEntry], *, allow_links: bool = False) -> None:
-    """Raise unless each file is in `folder`, with the stated size and SHA-256."""
+    """Raise unless each of `files` is in `folder`, with its stated size and SHA-256.
+
+    With `allow_links`, a file may be a link that leads out of the folder.
+    """
     for entry in files:
         path = folder / entry.path
         if not path.is_file():
@@ -49,7 +54,7 @@ def verify_files(folder: Path, files: Iterable[FileEntry], *, allow_links: bool 
 
 
 def check_external_data(folder: Path, model_path: str, verified: Collection[str]) -> None:
-    """Raise if the graph takes weights from any file but the `verified` ones.
+    """Raise if the graph `model_path` in `folder` takes weights from any file but the `verified` ones.
 
     It scans the bytes, since the worker does without the `onnx` package.
     """
@@ -71,7 +76,7 @@ def check_external_data(folder: Path, model_path: str, verified: Collection[str]
 
 @contextmanager
 def open_atomically(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` only once the block has ended well."""
+    """A file with the permissions `mode`, which replaces `path` only once the block has ended well."""
     staged = path.with_name(f".{path.name[:100]}.{secrets.token_hex(4)}.tmp")
     try:
         file = open(staged, "xb", opener=lambda name, flags: os.open(name, flags, mode))  # noqa: SIM115
@@ -88,5 +93,6 @@ def open_atomically(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
 
 
 def write_atomically(path: Path, data: bytes, mode: int = 0o666) -> None:
+    """Replace `path` in one step by a file that holds `data` and has the permissions `mode`."""
     with open_atomically(path, mode) as file:
         file.write(data)

@@ -23,4 +23,5 @@ IGNORED_BY_DEFAULT = frozenset({"other_pii"})
 
 
 def suggest_kind(label: str) -> str | None:
+    """The kind that a model's `label` usually means, or None if the label is unknown."""
     return _KIND_OF.get(label.upper().replace("-", "_"))

@@ -30,14 +30,18 @@ Provider = Literal["cpu", "coreml", "directml"]
 
 
 def identity(repo_id: str, revision: str, variant_id: str) -> str:
+    """The readable name of the model with this `repo_id`, `revision` and `variant_id`."""
     return f"{repo_id}@{revision}#{variant_id}"
 
 
 def installation_id(repo_id: str, revision: str, variant_id: str) -> str:
+    """The name of the folder for this `repo_id`, `revision` and `variant_id`, as AstrLink derives it."""
     return "model_" + hashlib.sha256(f"{repo_id}\n{revision}\n{variant_id}".encode()).hexdigest()[:32]
 
 
 class FileEntry(Record, frozen=True):
+    """One of a model's files. Its `path` is relative to the model's folder."""
+
     path: str
     size: Annotated[int, Meta(gt=0)]
     sha256: Sha256

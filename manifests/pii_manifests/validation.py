@@ -32,7 +32,7 @@ def validated(value: object, expected: type[T], refusal: Callable[[str], Excepti
 
 
 def plain_str(value: str) -> str:
-    """msgspec's `enc_hook`. It validates a subclass of `str`, such as NumPy's, but cannot write one."""
+    """`value` as a plain `str`, for msgspec's `enc_hook`: it cannot write a subclass such as NumPy's."""
     return str.__str__(value)
 
 

@@ -43,6 +43,8 @@ class RuleError(ValueError):
 
 
 class InputNames(Record, frozen=True):
+    """What a graph calls each of its inputs."""
+
     input_ids: TensorName = "input_ids"
     attention_mask: TensorName = "attention_mask"
     token_type_ids: TensorName | None = None
@@ -89,12 +91,13 @@ def is_inner_path(path: str) -> bool:
 
 
 def check_path(path: str, field: str) -> None:
+    """Raise `RuleError` unless `path`, the value of the key `field`, stays inside the model's folder."""
     if not is_inner_path(path):
         raise RuleError(f"`{field}` to be a relative path that does not lead outside the model's folder")
 
 
 def role_paths(fields: RuntimeFields) -> list[str]:
-    """The files that running the model needs."""
+    """The files in `fields` that running the model needs."""
     return [path for _, path in _roles(fields)]
 
 
@@ -112,6 +115,7 @@ def _roles(fields: RuntimeFields) -> list[tuple[str, str]]:
 
 
 def check_runtime_fields(fields: RuntimeFields, adapter: AdapterName) -> None:
+    """Raise `RuleError` unless `fields` agree with each other and suit the family `adapter`."""
     for name, path in _roles(fields):
         check_path(path, name)
     paths = [MANIFEST_NAME, *role_paths(fields)]

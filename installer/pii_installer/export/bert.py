@@ -22,6 +22,7 @@ _ROBERTA_TYPES = ("roberta", "xlm-roberta", "camembert")
 
 
 def fits(config: Mapping[str, Any]) -> bool:
+    """Whether the model with this `config` is a plain BERT or RoBERTa encoder, which `build` can write."""
     return (
         config["model_type"] in ("bert", *_ROBERTA_TYPES)
         and config["hidden_act"] == "gelu"
@@ -31,6 +32,7 @@ def fits(config: Mapping[str, Any]) -> bool:
 
 
 def first_position(config: Mapping[str, Any]) -> int:
+    """The position that the model with this `config` gives to a text's first token."""
     return int(config["pad_token_id"]) + 1 if config["model_type"] in _ROBERTA_TYPES else 0
 
 
@@ -48,7 +50,7 @@ def build(config: Mapping[str, Any], weights: Mapping[str, Array], inputs: list[
 
 
 def read_weights(path: Path) -> dict[str, Array] | None:
-    """The checkpoint that a graph was built from, as rounded. None if `build` did not make the graph."""
+    """The weights of the graph at `path`, as rounded. None if `build` did not make that graph."""
     model = onnx.load(path, load_external_data=False)
     if model.producer_name != _PRODUCER:
         return None

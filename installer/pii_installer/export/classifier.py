@@ -58,7 +58,7 @@ def input_files(source: Source) -> tuple[str, ...]:
 
 
 def export_int8(source_folder: Path, out_folder: Path) -> None:
-    """Write graph, config and tokenizer for the safetensors checkpoint in `source_folder`."""
+    """Write graph, config and tokenizer to `out_folder` for the checkpoint in `source_folder`."""
     require_extra()
     model, untrained = load_classifier(source_folder)
     if untrained:
@@ -71,6 +71,7 @@ def export_int8(source_folder: Path, out_folder: Path) -> None:
 
 
 def write_model(model: "PreTrainedModel", tokenizer: "Tokenizer", folder: Path) -> None:
+    """Write a loaded `model` to `folder` as an INT8 graph, with its config and its `tokenizer`."""
     config = model.config.to_dict()
     is_bert = bert.fits(config)
     if model.num_parameters() * (1 if is_bert else 4) > _MOST_GRAPH_BYTES:

@@ -17,12 +17,13 @@ if TYPE_CHECKING:
 
 
 def require_extra() -> None:
+    """Raise unless the `train` extra is installed."""
     if not all(importlib.util.find_spec(name) for name in ("torch", "transformers", "faker")):
         raise PiiError("this needs the `train` extra; run `pip install 'pii-worker[train]'`")
 
 
 def load_classifier(folder: Path) -> tuple["PreTrainedModel", set[str]]:
-    """The model, and the names of the weights that the checkpoint lacks. No code or pickle is loaded."""
+    """The model in `folder`, and the names of the weights that it lacks. No code or pickle is loaded."""
     import torch
     from transformers import AutoModelForTokenClassification
 
@@ -39,6 +40,7 @@ def load_classifier(folder: Path) -> tuple["PreTrainedModel", set[str]]:
 
 
 def load_tokenizer(folder: Path) -> "Tokenizer":
+    """The tokenizer in `folder`, with truncation and padding turned off."""
     from tokenizers import Tokenizer
     from transformers import AutoTokenizer
 
@@ -54,13 +56,14 @@ def load_tokenizer(folder: Path) -> "Tokenizer":
 
 
 def input_names(model: "PreTrainedModel") -> list[str]:
+    """The names of the inputs that a graph of `model` takes."""
     has_types = getattr(model.config, "type_vocab_size", 0) > 1
     return ["input_ids", "attention_mask", *(["token_type_ids"] if has_types else [])]
 
 
 @contextmanager
 def failing_as(action: str) -> Iterator[None]:
-    """Silence the libraries' advice, and turn their many exceptions into one of ours."""
+    """Silence the libraries' advice, and turn any of their exceptions into "cannot `action`"."""
     from transformers.utils.logging import disable_progress_bar
 
     disable_progress_bar()

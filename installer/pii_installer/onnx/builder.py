@@ -30,10 +30,13 @@ _CHUNK = 1 << 24
 
 
 def attribute(node: NodeProto, name: str, default: Any = None) -> Any:
+    """The value of the attribute `name` of `node`, or `default` if it has none."""
     return next((helper.get_attribute_value(item) for item in node.attribute if item.name == name), default)
 
 
 class GraphBuilder:
+    """A graph that is being read and added to. Tensors are referred to by their names."""
+
     def __init__(self, model: onnx.ModelProto, folder: Path, data: BinaryIO | None = None) -> None:
         """Start from `model`, whose external data is in `folder`.
 
@@ -76,7 +79,7 @@ class GraphBuilder:
         return cls(model, Path(), data)
 
     def nodes(self, *op_types: str) -> list[NodeProto]:
-        """The nodes that the outputs need, each after those that it reads from."""
+        """The nodes that the outputs need, in running order; only those of `op_types`, if any are given."""
         ordered: dict[int, NodeProto] = {}
         stack = [(item.name, False) for item in reversed(self._model.graph.output)]
         while stack:
@@ -91,7 +94,7 @@ class GraphBuilder:
         return [node for node in ordered.values() if not op_types or node.op_type in op_types]
 
     def source(self, name: str) -> str:
-        """The tensor behind the copies and casts to float that exporters leave about."""
+        """The tensor behind `name`, past the copies and casts to float that exporters leave about."""
         while (node := self._producers.get(name)) is not None and (
             node.op_type == "Identity"
             or (node.op_type == "Cast" and attribute(node, "to") == TensorProto.FLOAT)
@@ -100,19 +103,22 @@ class GraphBuilder:
         return name
 
     def producer(self, name: str, *op_types: str) -> NodeProto | None:
+        """The node that makes the tensor `name`, if it is of one of `op_types`."""
         node = self._producers.get(self.source(name))
         return node if node is not None and node.op_type in op_types else None
 
     def operands(self, name: str, op_type: str) -> Iterator[tuple[str, str]]:
-        """The inputs of the commutative operator that made `name`, in both orders."""
+        """If `name` is made by the commutative operator `op_type`, its two inputs in both orders."""
         if (node := self.producer(name, op_type)) is not None:
             yield node.input[0], node.input[1]
             yield node.input[1], node.input[0]
 
     def constant(self, name: str) -> TensorProto | None:
+        """The stored tensor behind `name`, without its external data, or None if it is computed."""
         return self.constants.get(self.source(name))
 
     def read(self, name: str) -> Array:
+        """The values of the constant `name`."""
         tensor = self.constants[self.source(name)]
         if tensor.data_location == TensorProto.EXTERNAL:
             raw = b"".join(self._chunks(tensor))
@@ -154,7 +160,10 @@ class GraphBuilder:
         return list(self._emitted[key].output)
 
     def emit_choice(self, condition: str, if_true: NodeProto, if_false: NodeProto) -> str:
-        """Add an If between two nodes, which have no outputs yet and each give a float tensor."""
+        """Add an If on the tensor `condition`.
+
+        The nodes `if_true` and `if_false` have no outputs yet, and each gives a float tensor.
+        """
         branches: dict[str, Any] = {}
         for key, node in (("then_branch", if_true), ("else_branch", if_false)):
             node.output.append(self._new_name(key))
@@ -244,8 +253,10 @@ def _reads(node: NodeProto) -> list[str]:
 
 
 def integers(*values: int) -> Array:
+    """`values` as a constant, such as a shape or a list of axes."""
     return np.array(values, np.int64)
 
 
 def scalar(value: float) -> Array:
+    """`value` as an FP32 constant."""
     return np.array(value, np.float32)

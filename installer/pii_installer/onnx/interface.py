@@ -14,6 +14,8 @@ from pii_manifests.values import InputNames, is_inner_path
 
 @dataclass(frozen=True)
 class Interface:
+    """What the graph at `path` takes and gives, and which files it reads."""
+
     path: str
     inputs: tuple[str, ...]
     outputs: tuple[str, ...]
@@ -47,6 +49,7 @@ def read_interface(file: Path, path: str) -> Interface:
 
 
 def input_names(graph: Interface) -> InputNames:
+    """The role of each input of `graph`, told by its name. Raises if one cannot be fed."""
     roles: dict[str, str] = {}
     for name in graph.inputs:
         role = _role(name.lower())
@@ -58,6 +61,7 @@ def input_names(graph: Interface) -> InputNames:
 
 
 def output_name(graph: Interface) -> str:
+    """The output of `graph` that holds the logits. Raises if that is unclear."""
     if "logits" in graph.outputs:
         return "logits"
     if len(graph.outputs) != 1:

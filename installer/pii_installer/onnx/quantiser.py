@@ -30,15 +30,19 @@ _SAMPLED_OUTPUTS = 256
 
 @dataclass(frozen=True)
 class Remedy:
+    """A change to a product's input that its weights undo. The default changes nothing."""
+
     smoothing: Floats | None = None
     """A factor for each input channel."""
     block: int = 0
     """The number of channels that are rotated together, if any are."""
 
     def on_activations(self, rows: Floats) -> Floats:
+        """`rows` of the input, changed."""
         return self._rotate(rows if self.smoothing is None else rows * self.smoothing)
 
     def on_weights(self, rows: Floats) -> Floats:
+        """`rows` of the weights, one for each output, changed to match."""
         return self._rotate(rows if self.smoothing is None else rows / self.smoothing)
 
     def in_graph(self, graph: GraphBuilder, name: str) -> str:
@@ -59,6 +63,7 @@ class Remedy:
 
 @cache
 def hadamard(size: int) -> Floats:
+    """A rotation that spreads each of `size` channels evenly over all. `size` is a power of two."""
     matrix = np.ones((1, 1))
     while len(matrix) < size:
         matrix = np.block([[matrix, matrix], [matrix, -matrix]])
@@ -69,10 +74,10 @@ def hadamard(size: int) -> Floats:
 
 
 def round_weights(rows: Floats, saturating: bool) -> tuple[NDArray[np.int8], Floats]:
-    """Levels, and a scale for each row.
+    """The 8-bit levels of `rows`, and a scale for each row.
 
-    A `saturating` CPU adds neighbouring products in 16 bits. They fit if no two neighbours sum to more
-    than 128, which keeps about half a bit more than halving every weight does.
+    A `saturating` CPU adds neighbouring products in 16 bits. They fit if no two neighbours sum to more than
+    128, which keeps about half a bit more than halving every weight does.
     """
     peak = np.maximum(rows.max(axis=1), -rows.min(axis=1))
     if saturating:
@@ -126,7 +131,10 @@ def multiply(
 
 
 def choose_remedy(samples: Floats, weights: Floats, saturating: bool) -> tuple[Remedy, float]:
-    """The cheapest remedy that does about as well as the best on `samples`, and its relative error."""
+    """The cheapest remedy that does about as well as the best, and its relative error.
+
+    It is tried on the product of `samples` and `weights`. `saturating` is as for `round_weights`.
+    """
     samples = _unit_rows(samples)
     smoothing = smoothing_for(samples, weights)
     remedies = [Remedy(), Remedy(smoothing)]
@@ -165,7 +173,10 @@ def _error(remedy: Remedy, samples: Floats, weights: Floats, exact: Floats, satu
 
 
 def relative_error(exact: Floats, rounded: Floats) -> float:
-    """Against how much the rows vary: what all tokens share says nothing about any of them."""
+    """How far `rounded` is from `exact`, against how much the rows vary.
+
+    What all tokens share is left out, since it says nothing about any of them.
+    """
     spread = float(np.linalg.norm(exact - exact.mean(axis=0)))
     return float(np.linalg.norm(rounded - exact)) / max(spread, TINY)
 

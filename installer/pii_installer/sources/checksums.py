@@ -26,7 +26,7 @@ Row = tuple[object, object, object]
 
 
 def stated_in_files(source: Source, paths: Iterable[str]) -> Iterator[tuple[str, Claim]]:
-    """What the checksum files beside and above `paths` say."""
+    """Each path and claim in the checksum files of `source` that lie beside or above `paths`."""
     readers = {"quantization.json": _quantization, "CHECKSUMS.json": _checksums, SUMS_FILE: _sums}
     for folder in sorted({parent for path in paths for parent in PurePosixPath(path).parents}):
         for name, reader in readers.items():
@@ -44,6 +44,7 @@ def stated_in_files(source: Source, paths: Iterable[str]) -> Iterator[tuple[str,
 
 
 def stated_by(name: str, files: Iterable[FileEntry]) -> Iterator[tuple[str, Claim]]:
+    """The path and the claim for each of `files`, as stated by the document called `name`."""
     return ((file.path, Claim(name, file.sha256, file.size)) for file in files)
 
 
@@ -59,7 +60,7 @@ def recognise(files: Iterable[FileEntry]) -> catalog.Entry | None:
 
 
 def stated_by_catalog(entry: catalog.Entry, file: FileEntry, *, vouched: bool) -> Iterator[Claim]:
-    """The pin for a file in a copy of `entry`, found by name, since a copy may be laid out differently.
+    """The pin for `file` in a copy of `entry`, found by name, since a copy may be laid out differently.
 
     A file that differs and is `vouched` for elsewhere is not damaged: a later release can share a graph.
     """
@@ -70,7 +71,7 @@ def stated_by_catalog(entry: catalog.Entry, file: FileEntry, *, vouched: bool) -
 
 
 def compare(source: Source, file: FileEntry, claims: Sequence[Claim]) -> tuple[str, ...]:
-    """The names of what `file` was compared with. Raises unless all of them agree with it."""
+    """Raise unless all `claims` agree with `file` of `source`. Returns the names of what made them."""
     for claim in claims:
         is_sha256 = len(claim.digest) == len(file.sha256)
         digest = file.sha256 if is_sha256 else _git_blob_id(source.fetch(file.path))
@@ -93,6 +94,7 @@ def verify_sums(folder: Path) -> None:
 
 
 def require_compared(compared: Mapping[str, Sequence[str]], paths: Iterable[str]) -> None:
+    """Raise unless `compared` names something that each of `paths` was compared with."""
     if unchecked := [path for path in paths if not compared.get(path)]:
         raise ModelError(
             "checksum_mismatch",

@@ -19,15 +19,21 @@ _LFS_POINTER = b"version https://git-lfs"
 
 @dataclass(frozen=True)
 class Folder:
+    """The files at `paths` under `root`, as a `Source`."""
+
     root: Path
     paths: frozenset[str]
     origin: None = None
 
     @property
     def name(self) -> str:
+        """How messages refer to it."""
         return str(self.root)
 
     def fetch(self, path: str) -> Path:
+        """The file at `path`. Raises if it is missing, is a Git LFS pointer, or is a link to an unrelated
+        file.
+        """
         file = self.root / path
         if not file.is_file():
             raise ModelError("model_missing", f"{file} is missing; get the whole model and try again")
@@ -45,6 +51,7 @@ class Folder:
         return file
 
     def claim(self, path: str) -> Claim | None:
+        """The hash of `path`, if the folder is in a Hugging Face cache."""
         blob = _cache_blob(self.root / path)
         return Claim("Hub cache", blob) if blob and _BLOB_NAME.fullmatch(blob) else None
 
@@ -74,6 +81,7 @@ def open_folder(path: Path, *, skip: Path) -> Folder:
 
 
 def is_graph(path: str) -> bool:
+    """Whether `path` names an ONNX graph."""
     return path.lower().endswith(".onnx")
 
 

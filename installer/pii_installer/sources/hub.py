@@ -26,19 +26,24 @@ _TIMEOUT_SECONDS = 30
 
 @dataclass(frozen=True)
 class Repository:
+    """One commit of a repository, as a `Source`. The files in `listing` are fetched into `downloads`."""
+
     origin: Origin
     listing: Mapping[str, Claim | None]
     downloads: Path
 
     @property
     def name(self) -> str:
+        """How messages refer to it."""
         return self.origin.repo_id
 
     @property
     def paths(self) -> Collection[str]:
+        """All its files."""
         return self.listing.keys()
 
     def fetch(self, path: str) -> Path:
+        """Download `path`, unless that has been done, and return the local file."""
         if path not in self.listing:
             raise ModelError("model_missing", f"{self.name} has no {path}; try another variant or revision")
         # A short name, since Windows limits a path's length.
@@ -47,6 +52,7 @@ class Repository:
             return _download(self.origin, path, folder)
 
     def claim(self, path: str) -> Claim | None:
+        """What the catalog or the Hub states of `path`."""
         if (listed := self.listing[path]) is not None:
             return listed
         # Some mirrors list no hashes, and give them only as each file's ETag.
@@ -60,6 +66,7 @@ class Repository:
 
 
 def open_repository(repo_id: str, revision: str | None, downloads: Path) -> Repository:
+    """Ask the Hub for the files of `repo_id` at `revision`, or its latest. They will go to `downloads`."""
     with _explained(repo_id if revision is None else f"revision {revision} of {repo_id}"):
         info = _api().model_info(repo_id, revision=revision, files_metadata=True, timeout=_TIMEOUT_SECONDS)
     if not re.fullmatch(r"[0-9a-f]{40}", info.sha or ""):
@@ -73,7 +80,10 @@ def open_repository(repo_id: str, revision: str | None, downloads: Path) -> Repo
 
 
 def open_pinned(entry: catalog.Entry, downloads: Path) -> Repository:
-    """A catalog model. The pins say all there is to know, so nothing is asked until a file is needed."""
+    """The repository of the catalog's `entry`, whose files will go to `downloads`.
+
+    The pins say all there is to know, so the Hub is not asked until a file is needed.
+    """
     listing = {file.path: Claim("catalog", file.sha256, file.size) for file in entry.files}
     return Repository(Origin(entry.repo_id, entry.revision), listing, downloads)
 

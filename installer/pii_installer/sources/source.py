@@ -19,6 +19,8 @@ class Claim:
 
 @dataclass(frozen=True)
 class Origin:
+    """The repository and the commit that a model's files come from."""
+
     repo_id: str
     revision: str
 
@@ -35,7 +37,8 @@ class Source(Protocol):
         """Its repository, or None if it is a folder on this machine."""
 
     @property
-    def paths(self) -> Collection[str]: ...
+    def paths(self) -> Collection[str]:
+        """All its files."""
 
     def fetch(self, path: str) -> Path:
         """A local file with the contents of `path`."""
@@ -45,4 +48,5 @@ class Source(Protocol):
 
 
 def read_object(source: Source, path: str) -> dict[str, Any]:
+    """The JSON object in the file `path` of `source`."""
     return documents.read_json(source.fetch(path), documents.MAX_CONFIG_BYTES)

@@ -21,6 +21,10 @@ _PREFERENCE = ("int8", "int4", "q4", "fp32", "q4f16", "f16")
 
 
 def make_plan(source: Source, variant_id: str | None) -> Plan:
+    """The plan for the variant `variant_id` of `source`, or for its best one.
+
+    Its descriptor or manifest says what the variants are. If it has neither, its files do.
+    """
     document = _document(source)
     if document is None:
         return _from_files(source, variant_id)
@@ -36,7 +40,10 @@ def make_plan(source: Source, variant_id: str | None) -> Plan:
 def choose_variant(
     name: str, variants: Sequence[Variant], variant_id: str | None, present: Collection[str] | None = None
 ) -> Variant:
-    """The variant asked for, else the best one whose files are `present`."""
+    """The one of `variants` with `variant_id`, or else the best whose files are all `present`.
+
+    `name` is the model's, for messages.
+    """
     usable = [variant for variant in variants if runs_on_cpu(variant)]
     if not usable:
         raise ModelError(
@@ -61,6 +68,7 @@ def choose_variant(
 
 
 def runs_on_cpu(variant: Variant) -> bool:
+    """Whether `variant` is meant for a CPU, by its id, precision and path."""
     marked = any(marker in variant.model_path.lower() for marker in _NOT_FOR_CPU)
     return not (marked or "f16" in variant.quantization or "gpu" in variant.id)
 

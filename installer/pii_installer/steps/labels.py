@@ -75,7 +75,10 @@ def _changed(mapping: LabelMapping, changes: Sequence[Change]) -> LabelMapping:
 
 
 def describe(mapping: LabelMapping, changes: Sequence[Change]) -> Iterator[str]:
-    """The mapping, and a warning for each way in which it may miss more than the user thinks."""
+    """Lines that show `mapping`, and a warning for each way in which it may miss more than is expected.
+
+    Labels that the user named in `changes` get no warning.
+    """
     yield "Labels:"
     width = max(map(len, mapping), default=0)
     yield from (f"  {label:<{width}} -> {kind or 'ignore'}" for label, kind in mapping.items())

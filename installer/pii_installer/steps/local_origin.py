@@ -16,7 +16,7 @@ _ESCAPES = {ord(character): f"\\u{ord(character):04x}" for character in "<>&\u20
 
 
 def local_origin(family: Family, assets: Mapping[Variant, Sequence[FileEntry]]) -> Origin:
-    """`assets` holds every variant in the folder, not only the one being installed."""
+    """The origin of a model of this `family`. `assets` has the files of every variant in its folder."""
     variants = [_describe(family, v, assets[v]) for v in sorted(assets, key=lambda variant: variant.id)]
     document = msgspec.json.encode({"version": 1, "adapter": family.adapter, "variants": variants})
     revision = hashlib.sha256(document.decode().translate(_ESCAPES).encode()).hexdigest()[:40]

@@ -20,6 +20,8 @@ from pii_manifests.manifest import Execution, InstalledManifest
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
+    """The `variant` to install, its `family`, and where that knowledge came from."""
+
     family: Family
     variant: Variant
     siblings: tuple[Variant, ...] = ()
@@ -37,7 +39,10 @@ class Plan:
 
 
 def complete_from_graph(plan: Plan, file: Path, source: Source) -> tuple[Plan, dict[str, int]]:
-    """`plan` with the graph's real inputs and output in place of guesses, and its external data."""
+    """`plan` with the real inputs and output of the graph in `file`, and that graph's external data.
+
+    The config in `source` is read if the graph has a fixed length.
+    """
     found = interface.read_interface(file, plan.variant.model_path)
     if not plan.needs_graph:
         return plan, found.external_data
@@ -58,15 +63,17 @@ def complete_from_graph(plan: Plan, file: Path, source: Source) -> tuple[Plan, d
 
 
 def data_paths(graph: str, paths: Iterable[str]) -> tuple[str, ...]:
-    """Those of `paths` that AstrLink's form allows as the graph's external data."""
+    """Those of `paths` that AstrLink's form allows as the external data of the file `graph`."""
     name = re.compile(re.escape(graph) + r"(\.data|_data|_data_[0-9]+)")
     return tuple(sorted(filter(name.fullmatch, paths)))
 
 
 def overlap(window: int) -> int:
+    """The usual overlap between windows of `window` tokens."""
     return min(128, window // 4)
 
 
 def whole_number(config: dict[str, Any], key: str, default: int) -> int:
+    """The value of `key` in `config`, or `default` if that is not a whole number."""
     value = config.get(key)
     return value if isinstance(value, int) and value >= 0 else default

@@ -19,7 +19,7 @@ from pii_manifests.values import RepoId
 
 
 def local_folder(name: str, location: Location) -> Folder | None:
-    """The folder that `name` means, or None if it means a download."""
+    """The folder that `name` means, or None if it means a download. `location` is no part of it."""
     path, names = Path(name).expanduser(), sorted({entry.name for entry in catalog.entries()})
     is_destination = isinstance(location, Destination) and path.resolve() == location.root.resolve()
     if name and path.exists() and not (is_destination and (name in names or _is_repo_id(name))):

@@ -26,7 +26,10 @@ _SAMPLE = "Please write to Maria Keller at maria.keller@example.org, or call +1 
 def stage(
     source: Source, model: VerifiedModel, location: Location, folder: Path, report: Report
 ) -> VerifiedModel:
-    """Put the model's files in `folder`, and return what is there."""
+    """Copy or export `model` from `source` into `folder`, and return what is there.
+
+    The files get the permissions of `location`. `report` is told of a slow step.
+    """
     for file in model.files:
         if file.path.partition("/")[0].lower() in (RECORD, MANIFEST_NAME, TUNED, STAGING):
             raise ModelError("invalid_model", f"the model's file {file.path} has a reserved name; rename it")
@@ -39,7 +42,7 @@ def stage(
 
 
 def run_sample(manifest: RuntimeManifest) -> None:
-    """Raise unless a worker can run the model."""
+    """Raise unless a worker can run the model of `manifest`."""
     # A small encoder gets a whole window, since a window that is too long fails only then.
     is_small = families.named(manifest.adapter) is families.TOKEN_CLASSIFIER
     repeats = 1 + min(manifest.window, 1024) // 12 if is_small else 1

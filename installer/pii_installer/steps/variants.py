@@ -33,7 +33,7 @@ _BY_PATH: tuple[tuple[str, str, Quantization], ...] = (
 
 
 def published_variants(source: Source) -> dict[Variant, Family]:
-    """A variant for each graph that has a config and a tokenizer."""
+    """A variant for each graph in `source` that has a config and a tokenizer, with its family."""
     graphs = sorted(filter(is_graph, source.paths))
     if len(graphs) > _MAX_GRAPHS:
         raise ModelError("invalid_model", f"{source.name} holds over {_MAX_GRAPHS} graphs; name one of them")
@@ -70,6 +70,7 @@ def exported_variant(source: Source, exporter: Exporter) -> tuple[Variant, Famil
 
 
 def nothing_to_install(source: Source) -> ModelError:
+    """The error that says what `source` lacks."""
     paths = source.paths
     if any(is_graph(path) or path.endswith(".safetensors") for path in paths):
         lacking = [name for name in (CONFIG, TOKENIZER) if name not in paths] or ["model.safetensors"]

@@ -23,6 +23,8 @@ _MAX_FILES = 128
 
 @dataclass(frozen=True, kw_only=True)
 class VerifiedModel:
+    """A model whose `files` are at hand. `compared` names, for each, what its hash was compared with."""
+
     plan: Plan
     origin: Origin
     files: tuple[FileEntry, ...]
@@ -33,6 +35,7 @@ class VerifiedModel:
 
 
 def verify_model(source: Source, plan: Plan) -> VerifiedModel:
+    """Fetch the files of `plan` from `source`, and raise unless each has every hash stated for it."""
     needed = list(plan.export_from or role_paths(plan.variant))
     files = _hash_files(source, _files_to_fetch(source, plan, needed))
     # The graph is parsed only once it is known to be intact, so damage is reported as damage.
@@ -58,6 +61,7 @@ def verify_model(source: Source, plan: Plan) -> VerifiedModel:
 
 
 def manifest_for(model: VerifiedModel, folder: Path) -> RuntimeManifest:
+    """The runtime manifest of `model` once it is in `folder`. It has no label mapping yet."""
     variant, origin = model.plan.variant, model.origin
     fields = msgspec.to_builtins(msgspec.structs.asdict(variant))
     document = {name: fields[name] for name in RuntimeManifest.__struct_fields__ if name in fields} | {

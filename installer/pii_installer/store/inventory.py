@@ -27,6 +27,8 @@ class Installation(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Offer(msgspec.Struct, frozen=True, kw_only=True):
+    """One variant in the catalog, as `--catalog` shows it."""
+
     name: str
     variant: str
     default: bool
@@ -41,15 +43,19 @@ class Offer(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Verdict(msgspec.Struct, frozen=True):
+    """What verifying the installation `name` found: a `problem`, or None."""
+
     name: str
     problem: str | None
 
 
 def installations(store: Store) -> list[Installation]:
+    """What `store` holds."""
     return [_describe(folder) for folder in store.installations()]
 
 
 def offers(store: Store) -> list[Offer]:
+    """Each variant in the catalog, and whether `store` has it."""
     return [
         Offer(
             name=entry.name,
@@ -69,7 +75,10 @@ def offers(store: Store) -> list[Offer]:
 
 
 def verify(store: Store, name: str | None) -> list[Verdict]:
-    """Hash the named installations, or all, again. `name` may also be a manifest or a --dest folder."""
+    """Hash again the installations in `store` that `name` matches, or all of them.
+
+    `name` may also be the path of a manifest or of a --dest folder.
+    """
     found = installations(store) if name is None else _matching(store, name)
     if name is not None and not found:
         if not (name and Path(name).exists()):
@@ -79,6 +88,7 @@ def verify(store: Store, name: str | None) -> list[Verdict]:
 
 
 def remove(store: Store, name: str, report: Report) -> Installation:
+    """Delete the one installation in `store` that `name` matches. `report` is told of a wait for the lock."""
     _only(_matching(store, name), name)  # Before the lock, so that a mistake does not create a store.
     with occupy(store, report):
         installation = _only(_matching(store, name), name)

@@ -29,33 +29,42 @@ STAGING = ".pii-staging"
 
 @dataclass(frozen=True)
 class Store:
+    """The folder `root`, where all of a user's programs share installed models."""
+
     root: Path
     file_mode = 0o600
     folder_mode = 0o700
 
     @classmethod
     def default(cls) -> "Store":
+        """The user's store."""
         return cls(store_root())
 
     @property
     def staging(self) -> Path:
+        """The folder for work in progress."""
         return self.root / "staging"
 
     @property
     def lock_file(self) -> Path:
+        """The file that an installer locks while it works here."""
         return self.root / "lock"
 
     @property
     def manifests(self) -> Path:
+        """The folder with a copy of the runtime manifest for each label mapping."""
         return self.root / "manifests"
 
     def folder(self, installation_id: str) -> Path:
+        """Where the model with this `installation_id` is, or would be."""
         return self.root / "installations" / installation_id
 
     def installations(self) -> list[Path]:
+        """The folder of each installed model."""
         return sorted(path for path in (self.root / "installations").glob("model_*") if path.is_dir())
 
     def publish(self, staged: Path, record: RuntimeManifest) -> None:
+        """Make the folder `staged` the installation that `record` describes, by one rename."""
         folder = self.folder(record.installation_id)
         folder.parent.mkdir(self.folder_mode, exist_ok=True)
         if folder.exists():
@@ -66,7 +75,7 @@ class Store:
         staged.rename(folder)
 
     def remove(self, folder: Path) -> None:
-        """The rename ends the installation in one step. The rest goes with the staging folder."""
+        """End the installation in `folder` by one rename. Its files go when the staging folder does."""
         try:
             folder.rename(self.staging / folder.name)
         except PermissionError:
@@ -77,7 +86,10 @@ class Store:
 
 @dataclass(frozen=True)
 class Destination:
-    """It may hold the app's own files too, so only files of an earlier install are ever replaced."""
+    """The folder `root` of one app, which holds one model.
+
+    It may hold the app's own files too, so only files of an earlier install are ever replaced.
+    """
 
     root: Path
     file_mode = 0o666
@@ -85,15 +97,18 @@ class Destination:
 
     @property
     def staging(self) -> Path:
+        """The folder for work in progress."""
         return self.root / STAGING
 
     @property
     def lock_file(self) -> Path:
+        """The file that an installer locks while it works here."""
         # Elsewhere, so that it is not shipped.
         key = hashlib.sha256(os.fsencode(os.path.normcase(self.root.resolve()))).hexdigest()[:32]
         return Path(tempfile.gettempdir(), f"pii-install-{key}.lock")
 
     def folder(self, installation_id: str) -> Path:
+        """The model's folder, which is the same for every `installation_id`."""
         return self.root
 
     def earlier_files(self) -> set[str]:
@@ -109,7 +124,7 @@ class Destination:
         return paths
 
     def check_free(self, digests: Mapping[str, str]) -> None:
-        """Raise if the manifests, or files with these hashes, would replace one of the user's."""
+        """Raise if a manifest, or a file in `digests` (path to hash), would replace one of the user's."""
         earlier = self.earlier_files()
         for path in (*digests, MANIFEST_NAME, RECORD):
             target = self.root / path
@@ -118,6 +133,7 @@ class Destination:
                 raise InstallError(f"{target} would be overwritten; move it, or use another --dest")
 
     def publish(self, staged: Path, record: RuntimeManifest) -> None:
+        """Move the files of `record` in from the folder `staged`, the record itself last."""
         digests = {entry.path: entry.sha256 for entry in record.files}
         self.check_free(digests)
         earlier = self.earlier_files()
@@ -152,6 +168,7 @@ def read_record(folder: Path) -> RuntimeManifest | None:
 
 
 def downloads(location: Location) -> Path:
+    """The folder that downloads for `location` go to."""
     return location.staging / "downloads"
 
 
@@ -162,7 +179,10 @@ def restrict(path: Path, location: Location) -> None:
 
 @contextmanager
 def occupy(location: Location, report: Report) -> Iterator[None]:
-    """Keep other installers out of `location`, and give this one a clean staging folder."""
+    """Keep other installers out of `location`, and give this one a clean staging folder.
+
+    `report` is told if it has to wait.
+    """
     if any("\ud800" <= character <= "\udfff" for character in str(location.root)):
         raise InstallError(f"the path {str(location.root)!a} is not valid Unicode; install in another folder")
     if location.root.exists() and not location.root.is_dir():

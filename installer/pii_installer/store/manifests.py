@@ -19,7 +19,7 @@ from pii_worker.model.adapters.hf import DECODER_CONTRACT
 
 
 def check_output(path: Path, location: Location) -> None:
-    """Raise unless a runtime manifest may be written to `path`."""
+    """Raise unless an install in `location` may write its runtime manifest to `path`."""
     if path.resolve().is_relative_to(Store.default().root.resolve() / "installations"):
         raise InstallError(f"{path} is inside an installation; name another file with -o")
     if not os.path.lexists(path):
@@ -35,7 +35,10 @@ def check_output(path: Path, location: Location) -> None:
 
 
 def write_own(folder: Path, manifest: RuntimeManifest, location: Location) -> None:
-    """The record, and AstrLink's form of it if that can express it."""
+    """Write `manifest` into the model's `folder` in `location`: as its record, and for AstrLink.
+
+    AstrLink's form is left out if it cannot hold the label mapping.
+    """
     if _fits_astrlink(folder, manifest):
         write_if_changed(
             folder / MANIFEST_NAME, documents.encode(documents.to_installed(manifest)), location.file_mode
@@ -46,6 +49,7 @@ def write_own(folder: Path, manifest: RuntimeManifest, location: Location) -> No
 
 
 def write_all(manifest: RuntimeManifest, location: Location, output: Path | None) -> None:
+    """Write `manifest` wherever `location` keeps it, and to the file `output` if there is one."""
     folder = Path(manifest.model_dir)
     if isinstance(location, Store):
         _keep_in_store(folder, manifest, location)
@@ -79,6 +83,7 @@ def _fits_astrlink(folder: Path, manifest: RuntimeManifest) -> bool:
 
 
 def write_if_changed(path: Path, data: bytes, mode: int) -> None:
+    """Replace `path` by a file with `data` and the permissions `mode`, unless it holds that already."""
     # A run that was killed while writing left its temporary file.
     for leftover in path.parent.glob(f".{glob.escape(path.name)}.{'[0-9a-f]' * 8}.tmp"):
         leftover.unlink(missing_ok=True)

@@ -18,6 +18,8 @@ from pii_worker.model.session import RUNTIME_VERSION
 
 
 class Outcome(msgspec.Struct, frozen=True):
+    """How tuning ended for one model, runtime and CPU."""
+
     tuning: Tuning | None = None
     """None if tuning failed, or took the process down with it."""
     batching: bool = False
@@ -25,12 +27,13 @@ class Outcome(msgspec.Struct, frozen=True):
     """How many runs in a row were killed while tuning."""
 
     def deserves_retry(self, *, asked: bool) -> bool:
+        """Whether to tune again. `asked` is whether the user gave --tune."""
         # One death may be chance. After two, tuning is the likely cause, by running out of memory.
         return self.tuning is None and (asked or self.deaths == 1)
 
 
 def earlier_outcome(folder: Path) -> Outcome | None:
-    """What tuning found here before, unless its files have been damaged since."""
+    """What tuning found for the model in `folder`, unless its files have been damaged since."""
     file = _folder(folder).with_suffix(".json")
     try:
         outcome = documents.convert(documents.read_json(file), Outcome, str(file))
@@ -41,7 +44,10 @@ def earlier_outcome(folder: Path) -> Outcome | None:
 
 
 def tune(manifest: RuntimeManifest, location: Location, report: Report) -> Outcome:
-    """Never raises but for a signal: the model works without tuning."""
+    """Tune the model of `manifest` in `location`, and note the outcome beside it.
+
+    A failure goes to `report` and is not raised, since the model works without tuning.
+    """
     out_dir = _folder(Path(manifest.model_dir))
     note = out_dir.with_suffix(".json")
     deaths = (earlier_outcome(Path(manifest.model_dir)) or Outcome()).deaths
@@ -77,7 +83,7 @@ def tune(manifest: RuntimeManifest, location: Location, report: Report) -> Outco
 
 
 def forget(folder: Path, *, keep_current: bool) -> None:
-    """Remove tuned graphs that no manifest names any more."""
+    """Remove the tuned graphs in the model's `folder`, except this machine's if `keep_current`."""
     if not keep_current:
         shutil.rmtree(folder / TUNED, ignore_errors=True)
     for path in list((folder / TUNED).glob("*")):

@@ -32,7 +32,11 @@ class Entity(NamedTuple):
 def decode(
     rows: Iterable[Floats], tokens: Tokens, adapter: Adapter, grammar: Grammar, *, argmax: bool = False
 ) -> Iterator[Entity]:
-    """`rows` are the text's logits, in consecutive parts."""
+    """The entities in a text, from its `tokens` and its logits, which come in `rows` as consecutive parts.
+
+    `adapter` names and scores them. The tags are the best path that `grammar` allows, or with `argmax` each
+    token's top one.
+    """
     follows = np.zeros(len(tokens.ids), np.bool_)
     if adapter.joins_split_characters:
         follows[1:] = tokens.starts[1:] < np.maximum.accumulate(tokens.ends)[:-1]

@@ -19,12 +19,19 @@ _LENGTH_STEP = 4
 
 
 class Output(NamedTuple):
+    """What the graph gives for one window."""
+
     logits: Floats
     """A row for each token of the window, without the special tokens."""
     sensitivity_logit: float | None
 
 
 class Graph:
+    """An open `session` of the model that `manifest`, `adapter` and `tokenizer` describe.
+
+    It adds the special tokens and the padding. `batching` says whether windows may be stacked.
+    """
+
     def __init__(
         self,
         session: Any,
@@ -56,13 +63,14 @@ class Graph:
         self._outputs = [manifest.output_name, *[adapter.sensitivity_output] * self.has_sensitivity]
 
     def padded_length(self, tokens: int) -> int:
+        """The length at which a window of this many `tokens` goes into the graph."""
         length = tokens + len(self._prefix) + len(self._suffix)
         if self._static is not None:
             return self._static.static_sequence_length
         return min(length + -length % _LENGTH_STEP, self._window) if self.batching else length
 
     def run(self, windows: Sequence[Ints]) -> list[Output]:
-        """Infer windows that have one `padded_length`."""
+        """The output for each of `windows`, which must all have the same `padded_length`."""
         first = len(self._prefix)
         shape = (len(windows), self.padded_length(len(windows[0])))
         ids = np.full(shape, self._static.pad_token_id if self._static else 0, np.int64)

@@ -23,7 +23,7 @@ _DYNAMIC_URL = re.compile(
 
 
 def adjust(text: str, spans: list[Span]) -> list[Span]:
-    """Sorted `spans`, adjusted. Scores are kept."""
+    """The sorted `spans` of `text`, adjusted. Scores are kept."""
     result: list[Span] = []
     for index, span in enumerate(spans):
         low = result[-1].end if result else 0

@@ -57,7 +57,7 @@ _NAME_TAIL = re.compile(rf"(?:-|(?<=\b[OD])['’])[A-Z][^\W\d_A-Z{UNSPACED}]+")
 
 
 def repair(text: str, spans: Iterable[Span]) -> list[Span]:
-    """Sorted `spans` with mended edges. Those of one kind that come to overlap are united."""
+    """The sorted `spans` of `text` with mended edges. Those of one kind that come to overlap are united."""
     result: list[Span] = []
     for span in spans:
         start, end = _trimmed(text, span.start, span.end)

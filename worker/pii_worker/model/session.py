@@ -32,6 +32,7 @@ _OPEN = weakref.WeakSet[Any]()
 
 
 def check_runtime(oldest: str | None) -> None:
+    """Raise `ModelError` if ONNX Runtime is older than the version `oldest`."""
     if oldest and _numbers(RUNTIME_VERSION) < _numbers(oldest):
         raise ModelError(
             "runtime_too_old",
@@ -52,7 +53,10 @@ def check_provider(provider: str) -> None:
 def open_session(
     path: Path, threads: int | None = None, provider: str | None = None, options: dict[str, str] | None = None
 ) -> Any:
-    """A session on `provider`, with that provider's `options`. It never falls back to the CPU unasked."""
+    """A session for the graph at `path`, on `threads`, or on every allowed core.
+
+    It runs on `provider` with that provider's `options`, and never falls back to the CPU unasked.
+    """
     provider = provider or "cpu"
     check_provider(provider)
     onnxruntime.disable_telemetry_events()

@@ -28,6 +28,8 @@ _LABEL = re.compile(r"([BIES])[-_]([A-Za-z0-9][A-Za-z0-9_.-]{0,127})")
 
 @dataclass(frozen=True, eq=False)
 class Tags:
+    """A model's labels, each taken apart into a letter and an entity."""
+
     scheme: TagScheme
     entities: tuple[str, ...]
     letters: NDArray[np.str_]
@@ -38,6 +40,7 @@ class Tags:
     """The id of O."""
 
     def having(self, letters: str) -> NDArray[np.bool_]:
+        """By label id: whether its letter is one of `letters`."""
         return np.isin(self.letters, list(letters))
 
 
@@ -54,10 +57,12 @@ class Grammar:
 
 
 def bioes_labels(entities: Sequence[str]) -> list[str]:
+    """O, and then the B, I, E and S labels of each of `entities`."""
     return ["O", *(f"{letter}-{entity}" for entity in entities for letter in "BIES")]
 
 
 def parse_tags(labels: Sequence[str], scheme: TagScheme) -> Tags:
+    """`labels` taken apart. Raises `ModelError` unless they are a complete set for `scheme`."""
     matches = [_LABEL.fullmatch(label) for label in labels]
     pairs = [(match[1], match[2]) for match in matches if match]
     entities = tuple(dict.fromkeys(entity for _, entity in pairs))
@@ -83,7 +88,7 @@ def parse_tags(labels: Sequence[str], scheme: TagScheme) -> Tags:
 
 
 def biased_moves(tags: Tags, biases: dict[str, float]) -> Floats:
-    """The allowed moves of the scheme, each scored by its bias."""
+    """The allowed moves between `tags`, each scored by its entry in `biases`."""
     outside, opens, inside = tags.having("O"), tags.having("BS"), tags.having("BI")
     closed = tags.having("ES" if tags.scheme == "bioes" else "BI")
     same = tags.entity_of[:, None] == tags.entity_of[None, :]

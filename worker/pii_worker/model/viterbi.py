@@ -13,7 +13,7 @@ _ROUNDING = 1e-3
 
 
 def best_path(logits: Floats, grammar: Grammar) -> Indexes:
-    """The label ids of the well-formed path with the highest score."""
+    """The label ids of the path through `logits` that scores highest among those that `grammar` allows."""
     path: Indexes = logits.argmax(axis=1)
     if not len(path):
         return path
@@ -55,7 +55,7 @@ def _bias_range(grammar: Grammar) -> tuple[float, float]:
 
 
 def anchors(logits: Floats, grammar: Grammar) -> NDArray[np.bool_]:
-    """Tokens that are O on the best path, whatever comes before or after `logits`.
+    """Tokens that are O on the best path under `grammar`, whatever comes before or after `logits`.
 
     Take a run of tokens that each prefer O by a positive margin. An entity inside the run gains by becoming
     O. One that reaches in from outside gains by stopping at the run's edge token, once the margins won exceed

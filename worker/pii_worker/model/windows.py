@@ -13,7 +13,10 @@ class Window(NamedTuple):
 
 
 def plan_windows(length: int, capacity: int, overlap: int) -> list[Window]:
-    """Each token is kept from the window where it is farthest from a cut; a tie goes to the earlier one."""
+    """Windows of at most `capacity` tokens, sharing `overlap`, over a text of `length` tokens.
+
+    Each token is kept from the window where it is farthest from a cut; a tie goes to the earlier one.
+    """
     windows: list[Window] = []
     start = kept = 0
     while kept < length:

@@ -45,8 +45,8 @@ def rms_norm(rows: Array, scale: Floats, sizes: Architecture) -> Array:
 def rotary_tables(sizes: Architecture, positions: int) -> tuple[Floats, Floats]:
     """The cosines and sines that turn each pair of a head's channels, for this many `positions`.
 
-    YaRN slows the pairs that turned less than `beta_slow` times over the original context, leaves those that
-    turned more than `beta_fast` times, and blends the ones between.
+    The settings are in `sizes`. YaRN slows the pairs that turned less than `beta_slow` times over the
+    original context, leaves those that turned more than `beta_fast` times, and blends the ones between.
     """
     yarn, pairs = sizes.rope_parameters, sizes.head_dim // 2
     low, high = (

@@ -27,6 +27,8 @@ def _unchanged(mean: Doubles) -> Doubles:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Adapter:
+    """How to turn one model's logits into scored spans."""
+
     tags: Tags
     biases: dict[str, float] = field(default_factory=dict)
     """The model's values for the six biases that a policy may replace."""
@@ -43,6 +45,7 @@ class Adapter:
     reads_field_prefix: bool = False
 
     def grammar(self, biases: Mapping[str, float]) -> Grammar:
+        """The allowed moves between tags, scored by the model's biases, of which `biases` replace some."""
         tags = self.tags
         moves = biased_moves(tags, {**self.biases, **biases})
         first = moves[tags.outside].copy()
@@ -55,6 +58,7 @@ class Adapter:
 
 
 def config_labels(config: Config) -> list[str]:
+    """The labels in `config`, in the order of the logits. Raises if `id2label` is not valid."""
     table = config.get("id2label")
     if isinstance(table, dict) and 0 < len(table) <= MAX_LABELS:
         labels = [label for index in range(len(table)) if isinstance(label := table.get(str(index)), str)]
@@ -68,6 +72,7 @@ def config_labels(config: Config) -> list[str]:
 
 
 def bias_value(table: Config, key: str, file: str) -> float:
+    """The finite number at `key` in `table`. `file` says where that is from, for messages."""
     value = table.get(key)
     if isinstance(value, bool) or not isinstance(value, int | float) or not abs(value) < math.ldexp(1, 100):
         raise ModelError("invalid_model", f"`{key}` in the model's {file} must be a finite number")

@@ -60,5 +60,6 @@ def _raw_logit(logits: Floats, path: Indexes) -> Doubles:
 
 
 def sigmoid(values: Doubles) -> Doubles:
+    """The logistic function of `values`, without overflow."""
     result: Doubles = np.exp(-np.logaddexp(0, -values))
     return result
