@@ -64,6 +64,9 @@ FORMATS = {
         binary=True,
         part_reader="mail:read_in_parts",
     ),
+    "docx": Format("docx:read", (".docx", ".docm", ".dotx"), recogniser="signatures:is_docx", binary=True),
+    "xlsx": Format("xlsx:read", (".xlsx", ".xlsm", ".xltx"), recogniser="signatures:is_xlsx", binary=True),
+    "pdf": Format("pdf:read", (".pdf",), recogniser="signatures:is_pdf", binary=True, output_suffix=".txt"),
 }
 
 

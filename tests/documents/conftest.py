@@ -1,0 +1,58 @@
+import io
+import zipfile
+from typing import NamedTuple
+
+import pytest
+from lxml import etree
+
+from pii_worker import Policy
+from pii_worker.engine import Engine
+from pii_worker.formats import FORMATS
+from pii_worker.redact.edits import replacements
+from pii_worker.redact.restoring import restore_document
+from pii_worker.watch import Watch
+
+
+class Masked(NamedTuple):
+    format: str
+    data: bytes
+    vault: dict
+
+    @property
+    def file(self):
+        return io.BytesIO(self.data)
+
+    def parts(self):
+        with zipfile.ZipFile(self.file) as archive:
+            return {name: archive.read(name) for name in archive.namelist()}
+
+    def everything(self):
+        """All that the archive holds, as written and with the tags taken out."""
+        found = []
+        for name, content in self.parts().items():
+            found += [name, content.decode(errors="replace")]
+            if name.endswith(".xml"):
+                found.append("".join(etree.fromstring(content).itertext()))
+            elif name.endswith(".xlsx"):
+                found.append(self._replace(data=content).everything())
+        return "\n".join(found)
+
+    def restored(self):
+        document = FORMATS[self.format].read(self.data)
+        changes, unknown = restore_document(document, self.vault)
+        assert not unknown
+        return self._replace(data=document.rebuilt(changes))
+
+
+@pytest.fixture(scope="session")
+def mask():
+    """Rules, and a few names that stand in for what a model would find."""
+    engine = Engine(policy=Policy(model=False, deny={"private_person": ["Maria Keller", "Tom O'Hara"]}))
+
+    def run(format, data, style="numbered"):
+        document = FORMATS[format].read(data)
+        masker = engine.masker(style, "key" if style == "hash" else None)
+        [edits] = masker.mask(engine.read([document], watch=Watch()), engine.read)
+        return Masked(format, document.rebuilt(replacements(edits)), masker.entries)
+
+    return run

@@ -1,0 +1,173 @@
+"""Reading every text of an XML part that no format's reader has claimed.
+
+All element text is read, except the few elements that hold measures. Attributes are the other way round in
+Office's own vocabularies, where nearly all are keywords or numbers: one is read if it is known to hold free
+text, or if it looks like words, an address or a path. In any other vocabulary, every attribute is read.
+"""
+
+import re
+from functools import partial
+
+from pii_worker.formats.grid import Heading
+from pii_worker.formats.office.archive import Element, attribute, attribute_key, local, sibling_tag
+from pii_worker.formats.office.contents import NAME, NO_HEADING, NUMBER, Contents
+from pii_worker.formats.office.numbers import number_format
+from pii_worker.formats.office.runs import Run, storable
+from pii_worker.formats.syntax import Replacement
+
+
+def _words(listed: str) -> frozenset[str]:
+    return frozenset(listed.split())
+
+
+_OFFICE_NAMESPACE = (
+    r"https?://(?:schemas\.(?:openxmlformats\.org|microsoft\.com)|purl\.org|purl\.oclc\.org|www\.w3\.org)/"
+    r"|urn:schemas-microsoft-com:"
+)
+_OFFICE_TAG = re.compile(rf"\{{(?:{_OFFICE_NAMESPACE})")
+_MACHINE_MADE = re.compile(rf"(?:tc=)?\{{?[0-9A-Fa-f]{{8}}-[0-9A-Fa-f-]{{27}}\}}?$|{_OFFICE_NAMESPACE}")
+_LOOKS_LIKE_TEXT = re.compile(r"@|://|\\|[^\W\d_]{2},? | [^\W\d_]{2}|[^\W\0-\x7f]")
+
+_MEASURES = _words("""
+    posOffset align pctWidth pctHeight pctPosHOffset pctPosVOffset col row colOff rowOff sqref tableStyleId
+    created modified lastPrinted revision language Application AppVersion TotalTime Pages Words Characters
+    CharactersWithSpaces Lines Paragraphs DocSecurity ScaleCrop LinksUpToDate SharedDoc HyperlinksChanged
+    Anchor Row Column AutoFill Locked TextHAlign TextVAlign bool formatCode
+""")
+_TYPED_PROPERTIES = _words("i4 i8 int ui4 ui8 uint r4 r8 decimal date filetime")
+_FONTS_AND_STYLES = _words(
+    "rFonts rFont font altName lsdException latin ea cs sym buFont name Override Default"
+)
+_KEYWORD_LISTS = _words("""
+    sqref ref Ignorable Requires uri Type fmla typeface prefixMappings xpath schemaLocation axis ptType
+    formatCode bwMode encoding
+""")
+_FREE_TEXT = _words("""
+    descr title tooltip alt altText altTextSummary display displayText prompt promptTitle error errorTitle
+    caption comment description location text string url userId refersTo totalsRowLabel
+    connection command sourceFile
+    alias.val tag.val default.val listEntry.val helpText.val statusText.val tblCaption.val tblDescription.val
+    attr.val query.val connectString.val mailSubject.val listItem.value docVar.val filter.val customFilter.val
+    inputCells.val docPr.name cNvPr.name property.name scenario.name customWorkbookView.name item.n
+""")
+_PEOPLE = _words("""
+    author creator lastModifiedBy Manager userName refreshedBy person.displayName scenario.user userInfo.name
+""")
+_NOBODY = re.compile(
+    r"(?i)(?:microsoft office |windows )?user|author|unknown(?: author)?|admin(?:istrator)?|owner|none"
+    r"|python-docx|openpyxl|apache poi|un-named"
+)
+_PERSON = Heading(("full name",), None)
+_LOGIN = Heading(("username",), None)
+_ENCODED_PLACEHOLDER = re.compile(r"%3C([A-Z][A-Z0-9_a-f]*)%3E")
+
+
+def sweep(contents: Contents, root: Element) -> None:
+    """Add all that is unclaimed under `root` to `contents`."""
+    for body in root.iter("{*}txBody", "{*}rich", "{*}t"):
+        if body.find("{*}p") is not None:
+            contents.add_prose(contents.claim(_drawn_text(body)))
+    for cache in root.iter("{*}numCache", "{*}numLit", "{*}strCache", "{*}strLit", "{*}lvl"):
+        _read_chart_cache(contents, cache)
+    for element in root.iter():
+        if element.text and (element, None) not in contents.claimed and element.text.strip():
+            _read_text(contents, element)
+        if element.tail and element.tail.strip():
+            contents.add_string(element.tail, partial(_store_tail, element))
+        for key, value in element.items():
+            if (element, key) not in contents.claimed and not _MACHINE_MADE.match(str(value)):
+                _read_attribute(contents, Run(str(value), element, str(key)), element)
+
+
+def add_link(contents: Contents, run: Run) -> None:
+    """Add a link's target. A URL may hold no angle brackets, so a placeholder's are percent-encoded."""
+    shown = _ENCODED_PLACEHOLDER.sub(r"<\1>", contents.claim([run]).text)
+    contents.add_string(shown, lambda new: run.write(new.replace("<", "%3C").replace(">", "%3E")))
+
+
+def _drawn_text(body: Element) -> list[Run]:
+    """The text of a shape, a diagram or a chart's title."""
+    return [Run.of(one) if local(one) == "t" else Run("\n") for one in body.iter("{*}p", "{*}t", "{*}br")]
+
+
+def _read_chart_cache(contents: Contents, cache: Element) -> None:
+    """A chart keeps a copy of the cells that it shows."""
+    points = cache.findall("{*}pt/{*}v") or cache.findall("{*}pt")
+    if not points:
+        return
+    is_numeric = local(cache).startswith("num") or cache.get("formatCode") is not None
+    series = next(cache.iterancestors("{*}ser"), cache)
+    title = series.findtext("{*}tx//{*}v") if is_numeric else None
+    heading = Heading((title,) if title else (), cache)
+    format = number_format(cache.findtext("{*}formatCode") or cache.get("formatCode", ""))
+
+    def store_number(run: Run, replacements: list[Replacement]) -> None:
+        run.write(format.store(replacements[0][2]) or "0")
+
+    for run in map(Run.of, points):
+        if is_numeric:
+            contents.add_value(
+                format.show(contents.claim([run]).text), partial(store_number, run), heading, NUMBER
+            )
+        else:
+            contents.add_run(run, heading)
+
+
+def _read_text(contents: Contents, element: Element) -> None:
+    name, run, parent = local(element), Run.of(element), element.getparent()
+    is_office = _OFFICE_TAG.match(element.tag)
+    if (is_office and name in _MEASURES) or _MACHINE_MADE.match(run.text):
+        return
+    if name in _PEOPLE:
+        _add_person(contents, run, element)
+    elif parent is not None and local(parent) == "property":
+        contents.add_string(
+            run.text, partial(_store_property, element), Heading((parent.get("name", ""),), None)
+        )
+    else:
+        above = () if is_office or parent is None else (local(parent),)
+        contents.add_run(run, Heading((*above, name), None) if len(name) > 2 else NO_HEADING)
+
+
+def _read_attribute(contents: Contents, run: Run, element: Element) -> None:
+    owner, name = local(element), (run.attribute or "").rpartition("}")[2]
+    if name in _PEOPLE or f"{owner}.{name}" in _PEOPLE:
+        _add_person(contents, run, element)
+    elif name == "href" or (name == "Target" and element.get("TargetMode") == "External"):
+        add_link(contents, run)
+    elif name in _FREE_TEXT or f"{owner}.{name}" in _FREE_TEXT:
+        key = attribute(element, "name") if owner in ("docVar", "attr") else ""
+        contents.add_run(run, _LOGIN if name == "userId" else Heading((key,) if key else (), None))
+    elif not _OFFICE_TAG.match(element.tag):
+        if not _OFFICE_TAG.match(run.attribute or "") and owner != "xml":
+            contents.add_run(run, Heading((owner, name), None))
+    elif _LOOKS_LIKE_TEXT.search(run.text) and not _is_formatting(element, name):
+        contents.add_run(run, NAME)
+
+
+def _is_formatting(element: Element, name: str) -> bool:
+    if "urn:schemas-microsoft-com:" in element.tag:
+        return name != "id"  # VML writes its geometry and colours as lists of words.
+    is_ready_made = "builtinId" in element.attrib or element.get(name, "").startswith("Office")
+    return is_ready_made or name in _KEYWORD_LISTS or name == "Target" or local(element) in _FONTS_AND_STYLES
+
+
+def _add_person(contents: Contents, run: Run, element: Element) -> None:
+    def store(name: str) -> None:
+        run.write(name)
+        if initials := attribute_key(element, "initials"):
+            element.set(initials, "".join(word[0] for word in name.split() if word[0].isalpha()))
+
+    if not _NOBODY.fullmatch(run.text):
+        is_login = " " not in run.text and re.search(r"[\d._\\]", run.text)
+        contents.add_string(run.text, store, _LOGIN if is_login else _PERSON)
+
+
+def _store_property(element: Element, text: str) -> None:
+    if local(element) in _TYPED_PROPERTIES:
+        element.tag = sibling_tag(element, "lpwstr")
+    element.text = storable(text)
+
+
+def _store_tail(element: Element, text: str) -> None:
+    element.tail = storable(text)

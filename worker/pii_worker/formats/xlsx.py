@@ -1,0 +1,180 @@
+"""Excel workbooks. Cells are read under their headers, and masked in place. See `office`."""
+
+import re
+from collections.abc import Iterator
+
+from pii_worker.errors import InputError
+from pii_worker.formats.document import Document
+from pii_worker.formats.grid import NO_HEADER
+from pii_worker.formats.office.archive import DAMAGED, Archive, Element, attribute, local, whole_number
+from pii_worker.formats.office.cells import Cell, SharedStrings, string_runs
+from pii_worker.formats.office.contents import NO_HEADING, Contents
+from pii_worker.formats.office.formulas import Formulas
+from pii_worker.formats.office.layout import Position, find_headings
+from pii_worker.formats.office.numbers import GENERAL, NumberFormat, number_format
+from pii_worker.formats.office.package import read_package
+from pii_worker.formats.office.pivots import read_pivot_cache
+from pii_worker.formats.office.runs import Run
+
+_REFERENCE = re.compile(r"\$?([A-Za-z]{1,3})\$?([0-9]{1,7})")
+_FORMULA_ELEMENTS = frozenset(
+    {"f", "formula", "formula1", "formula2", "definedName", "calculatedColumnFormula", "totalsRowFormula"}
+    | {"FmlaLink", "FmlaRange", "FmlaMacro"}
+)
+_FORMULA_ATTRIBUTES = ("location", "refersTo", "formula", "fmlaLink", "fmlaRange", "textlink")
+_PAGE_HEADER = re.compile("(?:odd|even|first)(?:Header|Footer)")
+_COLUMN_NAMES = {"tableColumn": "name", "cacheField": "name", "slicerCacheDefinition": "sourceName"}
+_SHEET_NAMES = {"sheet": "name", "sheetName": "val", "worksheetSource": "sheet"}
+
+
+def read(data: bytes) -> Document:
+    """The texts of the XLSX file `data`."""
+    return read_package(data, lambda archive, contents: _Workbook(archive, contents).read())
+
+
+class _Workbook:
+    def __init__(self, archive: Archive, contents: Contents) -> None:
+        books = archive.roots("workbook")
+        if not books:
+            raise InputError(
+                "is no Excel workbook in XML; save it as XLSX, or give it the suffix that it needs"
+            )
+        self._archive, self._contents = archive, contents
+        self._part, self._root = books[0]
+        self._formulas = Formulas(contents)
+        self._shared = SharedStrings(
+            contents, [string for _, root in archive.roots("sst") for string in root]
+        )
+        self._formats = self._number_formats()
+        self._trees = {
+            name: root for name, root in archive.trees.items() if not name.startswith("customXml/")
+        }
+
+    def read(self) -> None:
+        self._contents.place = "names"
+        self._read_declared_names()
+        related = self._archive.related(self._part)
+        sheets = [
+            related.get(attribute(sheet, "id"), "") for sheet in self._root.iterfind("{*}sheets/{*}sheet")
+        ]
+        if not all(sheets):
+            raise InputError(DAMAGED.format("a sheet is missing"))
+        places = {part: f"sheet {number}" for number, part in enumerate(sheets, 1)}
+        for part in dict.fromkeys([*sheets, *self._trees]):
+            for data in self._trees[part].iter("{*}sheetData") if part in self._trees else ():
+                self._read_sheet(part, data, places.get(part, "a linked sheet"))
+        self._shared.finish_reading()
+        self._contents.place = "a pivot table"
+        for part, _ in self._archive.roots("pivotCacheDefinition"):
+            read_pivot_cache(self._archive, self._contents, part)
+        self._contents.place = "comments"
+        for _, root in self._archive.roots("comments"):
+            for text in root.iter("{*}text"):
+                self._contents.add_prose(self._contents.claim(string_runs(text).runs))
+        for part, root in self._trees.items():
+            self._contents.place = places.get(part, "names and formulas")
+            for element in root.iter():
+                if not element.tag.endswith(("}c", "}v", "}t", "}si", "}row")):
+                    self._read_references(element)
+
+    def _number_formats(self) -> list[NumberFormat]:
+        """The format of each cell style."""
+        from_1904 = attribute(self._root.find("{*}workbookPr"), "date1904") in ("1", "true")
+        formats = []
+        for _, root in self._archive.roots("styleSheet")[:1]:
+            codes = {one.get("numFmtId"): one.get("formatCode", "") for one in root.iterfind("{*}numFmts/*")}
+            for style in root.iterfind("{*}cellXfs/{*}xf"):
+                number = style.get("numFmtId")
+                formats.append(
+                    number_format(codes.get(number, ""), whole_number(number), from_1904=from_1904)
+                )
+        return formats
+
+    def _read_declared_names(self) -> None:
+        for root in self._trees.values():
+            for element in root.iter("{*}definedName", "{*}table", "{*}worksheetSource"):
+                for run in (Run.of(element, "name"), Run.of(element, "displayName")):
+                    if not run.text.startswith("_xl"):
+                        self._formulas.defined.follow(run)
+
+    def _read_sheet(self, part: str, data: Element, place: str) -> None:
+        contents = self._contents
+        cells = list(self._cells(data))
+        headings, lacks_header = find_headings({position: cell.text for position, cell in cells if cell.text})
+        if lacks_header:
+            contents.notes.append(f"{place}: {NO_HEADER}")
+        table_headers = dict(self._table_headers(part))
+        for position, cell in cells:
+            contents.place = f"{place}, cell {_reference(position)}"
+            heading = headings.get(position, NO_HEADING)
+            if cell.text and table_headers.get(position) == cell.text:
+                # Excel refuses a table whose header cells differ from its columns' names.
+                name = self._formulas.columns.get(cell.text, read=False)
+                name.followers.append(cell.overwrite)
+                contents.add_string(cell.text, name.change, heading)
+            else:
+                contents.add_value(cell.text, cell.write, heading, cell.layers)
+            if cell.formula is not None:
+                self._formulas.read(Run.of(cell.formula), heading)
+
+    def _cells(self, data: Element) -> Iterator[tuple[Position, Cell]]:
+        """A row or a cell with no reference follows the one before it."""
+        number = 0
+        for row in data:
+            number, column = whole_number(row.get("r"), number + 1), 0
+            for element in row.iterchildren("{*}c", "{*}cell"):
+                column = (_position(element.get("r", "")) or (number, column + 1))[1]
+                if len(element):
+                    style = whole_number(element.get("s"))
+                    format = self._formats[style] if style < len(self._formats) else GENERAL
+                    yield (number, column), Cell(self._contents, element, format, self._shared)
+
+    def _table_headers(self, sheet: str) -> Iterator[tuple[Position, str]]:
+        for part in self._archive.related(sheet).values():
+            table = self._trees.get(part)
+            if table is None or local(table) != "table" or table.get("headerRowCount") == "0":
+                continue
+            row, first = _position(table.get("ref", "")) or (0, 0)
+            for index, column in enumerate(table.iter("{*}tableColumn")):
+                yield (row, first + index), column.get("name", "").replace("_x000a_", "\n")
+
+    def _read_references(self, element: Element) -> None:
+        """Formulas and names outside the cells: in charts, validations, links and the like."""
+        formulas, name = self._formulas, local(element)
+        if name in _FORMULA_ELEMENTS and (element, None) not in self._contents.claimed:
+            formulas.read(Run.of(element))
+        elif _PAGE_HEADER.fullmatch(name):
+            formulas.read_page_header(Run.of(element))
+        elif name == "numFmt":
+            formulas.read_number_format(Run.of(element, "formatCode"))
+        elif name in _SHEET_NAMES:
+            formulas.sheets.follow(Run.of(element, _SHEET_NAMES[name]))
+        elif name in _COLUMN_NAMES:
+            run = Run.of(element, _COLUMN_NAMES[name])
+            column = formulas.columns.get(self._contents.claim([run]).text.replace("_x000a_", "\n"))
+            column.followers.append(lambda new: run.write(new.replace("\n", "_x000a_")))
+        elif name == "Relationship" and element.get("Target", "").startswith("#"):
+            formulas.read(Run.of(element, "Target"))
+        for key in _FORMULA_ATTRIBUTES:
+            # With a target, a link's location is the fragment of a URL.
+            if key in element.attrib and not (name == "hyperlink" and attribute(element, "id")):
+                formulas.read(Run.of(element, key))
+
+
+def _position(reference: str) -> Position | None:
+    match = _REFERENCE.match(reference)
+    if match is None:
+        return None
+    column = 0
+    for letter in match[1].upper():
+        column = 26 * column + ord(letter) - ord("A") + 1
+    return int(match[2]), column
+
+
+def _reference(position: Position) -> str:
+    row, column = position
+    letters = ""
+    while column:
+        column, letter = divmod(column - 1, 26)
+        letters = chr(ord("A") + letter) + letters
+    return f"{letters}{row}"
