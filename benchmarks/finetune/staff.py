@@ -64,6 +64,7 @@ _FORMS = {
 
 
 def examples(frames: Sequence[str], count: int, seed: int) -> list[Example]:
+    """`count` texts that take the phrasings in `frames` in turn, with values drawn from `seed`."""
     rng, fake = Random(seed), Faker()
     fake.seed_instance(seed)
     result = []

@@ -41,10 +41,17 @@ class Base:
     notices: dict[str, bytes]
 
 
-def load_base(name: str) -> Base:
+def locate(name: str) -> Path:
+    """The folder of the base called `name`: `builtin`, a folder, or a repository, which is downloaded."""
     folder = BUILTIN if name == "builtin" else Path(name) if Path(name).is_dir() else fetch(name)
     if not (folder / export.CONFIG).is_file():
         raise ModelError("model_missing", f"{folder} has no {export.CONFIG}; name a model's folder in --base")
+    return folder
+
+
+def load_base(name: str) -> Base:
+    """The BERT-like encoder called `name`, as `locate` understands it."""
+    folder = locate(name)
     if any(folder.glob("*.safetensors")):
         model, window = _from_checkpoint(folder)
     else:
@@ -62,7 +69,9 @@ def load_base(name: str) -> Base:
 
 
 def fetch(repository: str) -> Path:
-    remedy = "give --base as builtin, a folder, or a Hugging Face repository such as owner/name"
+    remedy = (
+        "give --base as builtin, privacy-filter, a folder, or a Hugging Face repository such as owner/name"
+    )
     if not _REPOSITORY.fullmatch(repository):
         raise PiiError(f"there is no folder {repository}; {remedy}")
     try:

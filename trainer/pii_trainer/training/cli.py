@@ -15,11 +15,13 @@ from pii_trainer.training.options import Options
 _EXAMPLES = """
 pii-train tickets.jsonl --output-dir tuned && pii-install tuned
 pii-train staff.jsonl --label-space-json labels.json --output-dir tuned
+pii-train staff.jsonl --base privacy-filter --label-space-json labels.json --output-dir tuned
 pii-train 'data/*.jsonl' --base FacebookAI/xlm-roberta-base --device cuda --output-dir large
 """
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command with the arguments `argv`, or the process's own, and return its exit status."""
     arguments = _parser().parse_args(argv)
     return command.run("pii-train", lambda: _train(arguments))
 
@@ -47,7 +49,7 @@ def _parser() -> argparse.ArgumentParser:
     add(
         "--base",
         default="builtin",
-        metavar="builtin|REPO|FOLDER",
+        metavar="builtin|privacy-filter|REPO|FOLDER",
         help="the model to start from (default: builtin, which needs no download)",
     )
     add("--label-space-json", type=Path, metavar="FILE", help="new labels, in Privacy Filter's format")
@@ -74,15 +76,15 @@ def _parser() -> argparse.ArgumentParser:
         metavar="SHARE",
         help="or the share of texts to hold out; 0 for none (default: 0.1)",
     )
-    add("--epochs", type=whole(1, 1000), metavar="N", help="default: from 3 for much data to 40 for little")
+    add("--epochs", type=whole(1, 1000), metavar="N", help="default: 3 for much data, more for little")
     add("--learning-rate", type=_rate, default=1e-4, metavar="RATE", help="at its peak (default: 1e-4)")
     add("--batch-tokens", type=whole(1), default=384, metavar="N", help="tokens a step (default: 384)")
     add(
         "--replay",
         type=whole(0, 100_000),
         metavar="N",
-        help="generated texts added to each epoch, so that the ten kinds are not forgotten "
-        "(default: twice the number of texts, from 16 to 2,000, if the base knows the ten)",
+        help="generated texts added to each epoch, so that the base's kinds are not forgotten "
+        "(default: 2 for each of your texts with the built-in model, 1 for every 4 with Privacy Filter)",
     )
     add("--seed", type=whole(0, 2**32 - 1), default=0, metavar="N", help="default: 0")
     add("--device", default="cpu", help="a PyTorch device, such as cuda or mps (default: cpu)")

@@ -27,13 +27,18 @@ class _LabelSpace(msgspec.Struct):
 
 
 def read_label_space(path: Path) -> list[str]:
-    """The kinds in a Privacy Filter label-space file."""
+    """The kinds that the label-space file at `path` declares. The format is that of `opf train`."""
     try:
         space = msgspec.json.decode(path.read_bytes().removeprefix(b"\xef\xbb\xbf"), type=_LabelSpace)
         names = _class_names(space)
     except (msgspec.MsgspecError, ValueError) as error:
         raise PiiError(f'{path}: {error}; write it as {{"span_class_names": ["O", "employee_id"]}}') from None
-    return [(name in _PRIVACY_FILTER_V2 and suggest_kind(name)) or name for name in names]
+    return [kind_of_class(name) for name in names]
+
+
+def kind_of_class(name: str) -> str:
+    """The kind that Privacy Filter's class `name` is trained as."""
+    return (name in _PRIVACY_FILTER_V2 and suggest_kind(name)) or snake_case(name)
 
 
 def read_labelled(
@@ -42,7 +47,13 @@ def read_labelled(
     """Each file's examples, with the kinds that they label filled in.
 
     A row's own "kinds" come first, then `labelled`. Failing both, a file labels the kinds that occur in it
-    and the `declared` ones, or every kind if it has no span at all. `own` kinds are not translated.
+    and the `declared` ones, or every kind if it has no span at all.
+
+    Args:
+        sources: Paths or globs.
+        labelled: The kinds given in --kinds, or None.
+        declared: The kinds in the label space.
+        own: Labels that are kinds as they stand, and are not translated.
     """
     files = {}
     for path in find_files(sources):
@@ -62,6 +73,7 @@ def read_labelled(
 
 
 def describe(files: Mapping[Path, Sequence[Example]]) -> Iterable[str]:
+    """A line for each of `files`, with its number of texts and the kinds that it labels."""
     for path, examples in files.items():
         kinds = sorted({kind for example in examples for kind in example.kinds or ()})
         everything = any(example.kinds is None for example in examples)

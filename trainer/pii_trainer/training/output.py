@@ -11,7 +11,7 @@ _FINGERPRINT = "fingerprint"
 
 
 def check(folder: Path, *, resume: bool) -> None:
-    """Raise unless the run may write to `folder`. Only an unfinished run is ever written over."""
+    """Raise unless the run may write to `folder`: it is empty, or `resume` finds an unfinished run."""
     if folder.exists() and not folder.is_dir():
         raise PiiError(f"{folder} is a file; give --output-dir a new or empty folder")
     if (folder / _UNFINISHED / _FINGERPRINT).is_file():
@@ -24,7 +24,7 @@ def check(folder: Path, *, resume: bool) -> None:
 
 
 def begin(folder: Path, fingerprint: str) -> Path:
-    """Claim `folder` for the run with this fingerprint, and return the path of its checkpoint."""
+    """Claim `folder` for the run with this `fingerprint`, and return the path of its checkpoint."""
     record, checkpoint = folder / _UNFINISHED / _FINGERPRINT, folder / _UNFINISHED / "checkpoint.pt"
     if checkpoint.exists() and record.read_bytes() != fingerprint.encode():
         raise PiiError(
@@ -37,4 +37,5 @@ def begin(folder: Path, fingerprint: str) -> Path:
 
 
 def finish(folder: Path) -> None:
+    """Delete the saved state in `folder`, now that the model is written."""
     shutil.rmtree(folder / _UNFINISHED)

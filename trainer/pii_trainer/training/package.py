@@ -1,6 +1,6 @@
 """A trained model as a folder that pii-install takes: graph, descriptor and checksums."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from tokenizers import Tokenizer
@@ -21,6 +21,12 @@ def tags_of(model: PreTrainedModel) -> list[str]:
     return [names[index] for index in sorted(names)]
 
 
+def write_sums(folder: Path, files: Iterable[str]) -> None:
+    """Write the checksum file for these `files` in `folder`."""
+    sums = "".join(f"{sha256_file(folder / file)}  {file}\n" for file in sorted(files))
+    write_atomically(folder / CHECKSUMS, sums.encode())
+
+
 def write_package(
     model: PreTrainedModel,
     tokenizer: Tokenizer,
@@ -38,9 +44,7 @@ def write_package(
     export.write_model(model, tokenizer, folder)
     for file, content in notices.items():
         write_atomically(folder / file, content)
-    files = sorted([export.GRAPH, export.CONFIG, export.TOKENIZER, *notices])
-    sums = "".join(f"{sha256_file(folder / file)}  {file}\n" for file in files)
-    write_atomically(folder / CHECKSUMS, sums.encode())
+    write_sums(folder, [export.GRAPH, export.CONFIG, export.TOKENIZER, *notices])
     has_types = "token_type_ids" in export.input_names(model)
     variant = Variant(
         id="cpu_int8",

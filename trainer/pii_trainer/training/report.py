@@ -13,19 +13,23 @@ from pii_worker import Detector, Policy
 
 
 def install_into(source: Path, destination: Path) -> Path:
-    """The runtime manifest of an untuned copy of the model in `source`."""
+    """Install the model in `source` into `destination`, untuned, and return its runtime manifest."""
     request = Request(source=str(source.absolute()), dest=destination, require_checksums=True, tune=False)
     return install(request, lambda _line: None).path
 
 
 @contextmanager
 def installed(source: Path) -> Iterator[Path]:
+    """The runtime manifest of a temporary installation of the model in `source`."""
     with tempfile.TemporaryDirectory() as scratch:
         yield install_into(source, Path(scratch) / "model")
 
 
 def validation_lines(folder: Path, examples: Sequence[Example]) -> list[str]:
-    """Exact-span scores without rules. With no examples, this still proves that the folder installs."""
+    """The exact-span scores on `examples` of the model in `folder`, without rules: a line for each kind.
+
+    With no examples, this still proves that the folder installs.
+    """
     with installed(folder) as manifest:
         found = predict(Detector(manifest, policy=Policy(rules=False)), examples).predictions
     return [

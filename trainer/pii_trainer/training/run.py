@@ -1,5 +1,6 @@
 """One run of pii-train, from data sets to an installable folder."""
 
+import gc
 import hashlib
 import sys
 from collections.abc import Iterable, Sequence
@@ -11,35 +12,42 @@ from tqdm import tqdm
 from pii_manifests import KINDS, PiiError
 from pii_trainer.datasets import DatasetError, Example, split_messages
 from pii_trainer.training import labels, output
-from pii_trainer.training.base import Base, load_base, set_kinds
+from pii_trainer.training.base import Base, set_kinds
 from pii_trainer.training.blurring import blurred, words_in
+from pii_trainer.training.families import Family, open_base
 from pii_trainer.training.loop import Schedule, fit, mean_loss
 from pii_trainer.training.options import Options
-from pii_trainer.training.package import write_package
 from pii_trainer.training.report import validation_lines
-from pii_trainer.training.retention import anchored, replayed
+from pii_trainer.training.retention import anchored
 from pii_trainer.training.windows import Window, cut_windows
 from pii_worker.model.tags import bioes_labels
 
-_WINDOWS_TO_SEE = 1_000
 _MOST_WINDOWS_BLURRED = 2_000
-_HEAD_FACTOR = 10
-_EPOCHS = (3, 40)
-_REPLAY = (16, 2_000)
 
 
 def train(options: Options) -> None:
+    """Train as `options` ask, write the model to their output folder, and print its validation scores."""
+    validation = _fit_and_write(options)
+    gc.collect()  # Scoring installs the model, which needs as much memory again as its weights.
+    for line in validation_lines(options.output_dir, validation):
+        _say(line)
+
+
+def _fit_and_write(options: Options) -> list[Example]:
+    """Returns the examples that were held out."""
     device = usable_device(options.device)
     torch.manual_seed(options.seed)
-    base = load_base(options.base)
+    base, family = open_base(options.base)
     training, validation = _split(options, base)
-    kinds = _kinds(options, base, [*training, *validation])
+    kinds = _kinds(options, base, family, [*training, *validation])
     set_kinds(base, kinds)
     base.model.to(device)
     tags = bioes_labels(kinds)
     held_out = list(cut_windows(validation, base.tokenizer, tags, base.window))
-    epochs = _epochs(options, base, training, tags)
-    schedule = Schedule(options.learning_rate, options.batch_tokens, options.seed, head_factor=_HEAD_FACTOR)
+    epochs = _epochs(options, base, family, training, tags)
+    schedule = Schedule(
+        options.learning_rate, options.batch_tokens, options.seed, head_factor=family.head_factor
+    )
     checkpoint = output.begin(options.output_dir, _fingerprint(base, epochs, schedule))
 
     def after_epoch(number: int) -> None:
@@ -48,21 +56,13 @@ def train(options: Options) -> None:
 
     _say(f"training on {len(training):,} texts for {len(epochs)} epochs, with {len(validation):,} held out")
     fit(base.model, epochs, schedule, checkpoint, after_epoch)
-    write_package(
-        base.model,
-        base.tokenizer,
-        options.output_dir,
-        name="pii-train model",
-        window=base.window,
-        min_score=base.min_score,
-        notices=base.notices,
-    )
+    family.write(base, options.output_dir)
     output.finish(options.output_dir)
-    for line in validation_lines(options.output_dir, validation):
-        _say(line)
+    return validation
 
 
 def usable_device(name: str) -> torch.device:
+    """The PyTorch device called `name`, once a tensor has been made on it."""
     try:
         device = torch.device(name)
         torch.zeros(1, device=device).item()
@@ -97,11 +97,12 @@ def _read(sources: Sequence[str], options: Options, base: Base) -> list[Example]
     return examples
 
 
-def _kinds(options: Options, base: Base, examples: Sequence[Example]) -> list[str]:
+def _kinds(options: Options, base: Base, family: Family, examples: Sequence[Example]) -> list[str]:
     found = {span.label for example in examples for span in example.spans}
     if unseen := [kind for kind in options.declared if kind not in {*found, *base.kinds, *KINDS}]:
         raise DatasetError(f"no text has a span of {unseen[0]}; add some, or take it out of the label space")
-    kinds = list(dict.fromkeys([*base.kinds, *(KINDS if options.replay else ()), *sorted(found)]))
+    replayed = KINDS if options.replay and family.uses_generated_labels else ()
+    kinds = list(dict.fromkeys([*base.kinds, *replayed, *sorted(found)]))
     if not kinds:
         raise DatasetError("no text has a span, and the base knows no kind; add labelled texts")
     if len(kinds) > labels.MOST_KINDS:
@@ -110,7 +111,7 @@ def _kinds(options: Options, base: Base, examples: Sequence[Example]) -> list[st
 
 
 def _epochs(
-    options: Options, base: Base, examples: Sequence[Example], tags: Sequence[str]
+    options: Options, base: Base, family: Family, examples: Sequence[Example], tags: Sequence[str]
 ) -> list[list[Window]]:
     def cut(some: Iterable[Example]) -> list[Window]:
         return list(cut_windows(some, base.tokenizer, tags, base.window))
@@ -118,39 +119,36 @@ def _epochs(
     def prepared(some: Iterable[Example]) -> list[Window]:
         return anchored(base.model, cut(some)) if base.kinds else cut(some)
 
-    windows = prepared(examples)
-    if not windows:
+    size = len(cut(examples))
+    if not size:
         raise DatasetError("there is no text to train on; check the data sets")
-    count = options.epochs or _clamp(_WINDOWS_TO_SEE // len(windows), *_EPOCHS)
-    replay = options.replay
-    if replay is None:
-        replay = _clamp(2 * len(windows), *_REPLAY) if set(KINDS) <= set(base.kinds) else 0
-    extra = replayed(count * replay, options.seed)
+    count = options.epochs or family.default_epochs(size)
+    replay = family.default_replay(size, base.kinds) if options.replay is None else options.replay
     new_kinds = set(options.declared) - {*KINDS, *base.kinds}
-    if not new_kinds or len(windows) > _MOST_WINDOWS_BLURRED:
-        return [[*windows, *cut(extra[epoch::count])] for epoch in range(count)]
-    words, rng = words_in([*examples, *extra]), Random(options.seed)
-    return [
-        [
-            *prepared(blurred(example, new_kinds, words, rng) for example in examples),
-            *cut(extra[epoch::count]),
-        ]
-        for epoch in range(count)
-    ]
+    extra = family.generated(count * replay, options.seed, new_kinds)
+    is_blurred = bool(new_kinds) and size <= _MOST_WINDOWS_BLURRED
+    words, rng = words_in([*examples, *extra]) if is_blurred else [], Random(options.seed)
+    own: list[Window] = []
+    epochs = []
+    # The base reads every text here, which takes minutes if it is large.
+    for epoch in tqdm(range(count), unit="epoch", desc="preparing", leave=False, disable=None):
+        if is_blurred:
+            own = prepared(blurred(example, new_kinds, words, rng) for example in examples)
+        elif not own:
+            own = prepared(examples)
+        generated = extra[epoch::count]
+        epochs.append([*own, *(cut(generated) if family.uses_generated_labels else prepared(generated))])
+    return epochs
 
 
 def _fingerprint(base: Base, epochs: Sequence[Sequence[Window]], schedule: Schedule) -> str:
     digest = hashlib.sha256(repr((schedule, base.model.config.id2label)).encode())
     for weight in base.model.parameters():
-        digest.update(weight.detach().flatten()[:1024].cpu().numpy().tobytes())
+        digest.update(weight.detach().flatten()[:1024].float().cpu().numpy().tobytes())
     for windows in epochs:
         for window in windows:
             digest.update(window.ids.tobytes() + window.allowed.tobytes())
     return digest.hexdigest()
-
-
-def _clamp(value: int, least: int, most: int) -> int:
-    return max(least, min(value, most))
 
 
 def _say(message: str) -> None:
