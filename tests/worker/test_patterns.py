@@ -101,3 +101,12 @@ def test_matches_are_counted_over_the_request_and_before_inference(standin, monk
     assert detector._engine.model().inference.tokens_inferred == 0
     # A text with an invisible character is searched in two forms, and counts once.
     assert [len(spans) for spans in detector.detect_many(["q z\u200b", "z q"])] == [2, 2]
+
+
+def test_many_patterns_on_many_short_texts_take_one_search_each(monkeypatch):
+    searched = []
+    find = Pattern.find
+    monkeypatch.setattr(Pattern, "find", lambda self, *rest: searched.append(self.name) or find(self, *rest))
+    policy = {"patterns": {"code": [rf"K{number}-\d+" for number in range(200)]}, **ALONE}
+    found = Detector(policy=policy).detect_many([f"row {number}" for number in range(500)] + ["K7-1"])
+    assert (sum(map(len, found)), searched) == (1, ["`patterns.code[7]`"])

@@ -149,10 +149,11 @@ def find(text: str, start: int, end: int) -> Iterator[Structure]:
 
 def _may_open(line: str, separator: str) -> bool:
     cells = [cell.strip(' "') for cell in line.strip().split(separator)]
-    if sum(map(bool, cells)) < 2 or line.startswith(("\t\t", "  ")) or _NO_ROW.search(line):
+    if sum(map(bool, cells)) < 2 or _NO_ROW.search(line):
         return False
-    # Prose and code have a space after their commas.
-    return separator + " " not in line or any(map(field_names.is_field_name, cells))
+    # Prose and code have a space after their commas, and code is indented.
+    is_tight = separator + " " not in line and not line.startswith(("\t\t", "  "))
+    return is_tight or any(map(field_names.is_field_name, cells))
 
 
 def _block(text: str, start: int, end: int, separator: str) -> list[Row]:
@@ -183,12 +184,12 @@ def _judged(text: str, rows: list[Row], separator: str) -> Structure | None:
     )
     has_data = any(is_data(cell) for row in cells[1:20] for cell in row)
     is_regular = is_tight and alike + 2 >= 0.9 * len(rows)
-    if is_regular and header_score(header) > (0 if len(rows) > 3 else 3):
+    if is_regular and all(header[1:-1]) and header_score(header) > (0 if len(rows) > 3 else 3):
         return found
     is_named = any(field_names.is_personal(key) for segment in found.segments[:1000] for key in segment.keys)
     if is_named and (is_tight or has_data) and all(len(name.split()) <= 5 for name in header):
         return found._replace(is_certain=False, notes=())
-    if is_tight and width > 2 and alike == len(rows) > 2:
+    if is_tight and alike == len(rows) and (header or min(width, alike) > 2):
         # Code is full of rows of numbers, so a missing header is worth a warning only where a text begins.
         return found._replace(is_certain=False, notes=() if found.start else found.notes)
     return None

@@ -1,0 +1,80 @@
+"""A known value is found in its other forms, and an ordinary word only where it is used as that value."""
+
+import base64
+
+import pytest
+
+from pii_worker import Detector
+
+VAULT = {
+    "<PRIVATE_PERSON_1>": "Ngozi Grant",
+    "<PRIVATE_PERSON_2>": "Mark",
+    "<PRIVATE_PERSON_3>": "王小明",
+    "<COMMON_SECRET_1>": "postgres",
+    "<COMMON_SECRET_2>": "Tr0ub4dor&3x",
+    "<COMMON_SECRET_3>": "4821",
+    "<ACCOUNT_1>": "admin",
+}
+
+
+@pytest.fixture(scope="module")
+def detector():
+    return Detector(policy={"model": False, "kinds": ["email"]})
+
+
+def masked_values(detector, text, **options):
+    result = detector.redact(text, VAULT, **options)
+    assert result.vault.restore(result.text) == text
+    return [text[span.start : span.end] for span in result.spans]
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("TO: NGOZI GRANT", "NGOZI GRANT"),
+        ("ask ngozi about it", "ngozi"),
+        ("signed by Ngozi\nGrant today", "Ngozi\nGrant"),
+        ("I met Ms Grant there", "Grant"),
+        ("Grant's desk is free", "Grant"),
+        ("Mark said no.", "Mark"),
+        ("Send it to Mark today", "Mark"),
+        ("hi mark", "mark"),
+        ("小明来了", "小明"),
+        ("?q=Ngozi%20Grant&x=1", "Ngozi%20Grant"),
+        ("<i>Tr0ub4dor&amp;3x</i>", "Tr0ub4dor&amp;3x"),
+        ("data: " + base64.b64encode(b"Tr0ub4dor&3x").decode(), "VHIwdWI0ZG9yJjN4"),
+        ("the password is postgres, sadly", "postgres"),
+        ("db://app:postgres@host/x", "postgres"),
+        ("PIN: 4821", "4821"),
+        ("log in as admin", "admin"),
+    ],
+)
+def test_other_forms_and_real_uses_are_masked(detector, text, value):
+    assert masked_values(detector, text) == [value]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "import postgres",
+        "image: postgres:16",
+        "Mark the test as skipped.",
+        "Done. Grant access to the admin page, and mark it.",
+        "GRANT SELECT ON t TO reader;",
+        "@pytest.mark.slow",
+        "4821 rows",
+    ],
+)
+def test_ordinary_words_do_not_spread(detector, text):
+    assert masked_values(detector, text) == []
+
+
+@pytest.mark.parametrize("policy", [{"allow": ["Ngozi Grant"]}, {"allow_patterns": ["Ngozi.*"]}])
+def test_allow_beats_the_vault_and_the_old_placeholder_still_restores(detector, policy):
+    result = detector.redact("Ngozi Grant, or Ngozi, met Mark", VAULT, policy=policy)
+    assert result.text == "Ngozi Grant, or Ngozi, met <PRIVATE_PERSON_2>"
+    assert result.vault.restore("<PRIVATE_PERSON_1>") == "Ngozi Grant"
+
+
+def test_a_known_name_inside_an_allowed_address_stays(detector):
+    assert masked_values(detector, "ngozi@corp.example", policy={"allow_patterns": [".*@corp.example"]}) == []
