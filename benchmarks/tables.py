@@ -70,9 +70,8 @@ def main() -> None:
         " ".join(topics[name] for name in ("execmodel", "objects", "exceptions", "types")).split()
     )
     prose = _seconds_per_character(detector, manual[: 80 * count])
-    print(
-        f"Prose: {prose * 1e6:.1f} µs a character\n\n| Times prose | {' | '.join(forms)} |\n|---|{'--:|' * len(forms)}"
-    )
+    print(f"Prose: {prose * 1e6:.1f} µs a character\n")
+    print(f"| Times prose | {' | '.join(forms)} |\n|---|{'--:|' * len(forms)}")
     for name, rows in tables.items():
         ratios = [_seconds_per_character(detector, form(rows)) / prose for form in forms.values()]
         print(f"| {name} | {' | '.join(f'{ratio:.2f}' for ratio in ratios)} |")

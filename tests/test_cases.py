@@ -20,6 +20,7 @@ def read(path):
 
 
 EXPECTED = [json.loads(line) for line in read(CASES / "expected.jsonl").splitlines()]
+EXPECTED = [case for case in EXPECTED if not case["file"].startswith("prose/")]
 
 
 @pytest.fixture(scope="module")

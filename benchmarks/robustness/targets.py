@@ -8,6 +8,7 @@ import json
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from benchmarks.robustness.text_formats import text_formats
 from pii_manifests import KINDS, PiiError, documents
 from pii_worker.engine import Engine
 from pii_worker.policy.settings import parse_policy, to_json
@@ -184,4 +185,5 @@ TARGETS: dict[str, Target] = {
     "descriptor": model_document,
     "manifest": model_document,
     "policy": policy,
+    "formats": text_formats,
 }

@@ -4,20 +4,24 @@ import json
 from itertools import pairwise
 
 from pii_worker.engine import Engine
-from pii_worker.formats import FORMATS
 from pii_worker.errors import LimitError
+from pii_worker.formats import FORMATS
 from pii_worker.text.spans import Text
 from pii_worker.watch import Watch
 
 SEEDS = [
     'Staff\nid,surname,password\n1,"O""Neil",k8Wz3vQp\n2,"Wu\nLi",hunter22\n\npin;qty\n1234;5\n',
-    "| phone | note |\n|---|---|\n| 4155550132 | a \\| b |\n\nsurname   mobile\n-------   ------\nIto       4155550133",
-    "CREATE TABLE t (surname text, pin int);\nINSERT INTO t VALUES ('O''Neil', 1234), -- x\n(N'D\\'Arcy', NULL);",
+    "| phone | note |\n|---|---|\n| 4155550132 | a \\| b |",
+    "surname   mobile\n-------   ------\nIto       4155550133",
+    "CREATE TABLE t (surname text, pin int);\n"
+    "INSERT INTO t VALUES ('O''Neil', 1234), -- x\n(N'D\\'Arcy', NULL);",
     "COPY t (surname, phone) FROM stdin;\nIto\t4155550132\nWu\t\\N\n\\.\n",
     "MSH|^~\\&|A|B\rPID|1||5512093^^^GH||Quill^Rafe||19710203",
-    '{"columns": ["ssn", "n"], "data": [[536904399, 1]], "bo@gmx.de": {"name": "pin", "value": "\\u00312345"}}',
+    '{"columns": ["ssn", "n"], "data": [[536904399, 1]], '
+    '"bo@gmx.de": {"name": "pin", "value": "\\u00312345"}}',
     '{"output": "surname,phone\\nIto,4155550132\\n", "args": "{\\"password\\": \\"k8Wz3vQp\\"}"}\n[1]',
-    "<table><tr><th>phone<th colspan=2>x<tr><td><b>415</b>5550132<td a='bo&#64;gmx.de'></table><!-- ~ --><pin>1234",
+    "<table><tr><th>phone<th colspan=2>x<tr><td><b>415</b>5550132<td a='bo&#64;gmx.de'></table>",
+    "<!-- ~ --><pin>1234",
 ]
 
 

@@ -6,7 +6,7 @@ import re
 from pii_worker.errors import InputError
 from pii_worker.formats.document import Document
 from pii_worker.formats.json_limits import check_shape, too_deep
-from pii_worker.formats.structures import Structure, records
+from pii_worker.formats.structures import LONG_TABLE, Structure, records
 from pii_worker.formats.structures.json_tree import parse
 from pii_worker.formats.text import compose
 
@@ -34,6 +34,8 @@ def read(text: str, writing: records.Writing = records.Writing()) -> Document:  
         is_valid &= is_whole
         at = max(parsed.sound_until, at + 1)
         at = _skip(_SPACE, text, at if is_whole else _skip(_REST_OF_LINE, text, at))
+    if len(found) > LONG_TABLE:
+        found = [record._replace(passages=()) for record in found]
     return compose(text, found)._replace(notes=() if is_valid else (_INVALID,))
 
 

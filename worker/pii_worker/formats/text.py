@@ -9,7 +9,17 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from pii_worker.formats.document import Document, Resume, Segment, nested, plain
-from pii_worker.formats.structures import Structure, aligned, delimited, hl7, markup, records, ruled, sql
+from pii_worker.formats.structures import (
+    Structure,
+    aligned,
+    between,
+    delimited,
+    hl7,
+    markup,
+    records,
+    ruled,
+    sql,
+)
 from pii_worker.formats.syntax import decoded
 
 Finder = Callable[[str, int, int], Iterable[Structure]]
@@ -74,8 +84,7 @@ def _start(segment: Segment) -> int:
 
 
 def _gaps(text: str, found: Sequence[Structure]) -> Iterator[tuple[int, int]]:
-    edges = [0, *(edge for one in found for edge in (one.start, one.end)), len(text)]
-    return ((start, end) for start, end in zip(edges[::2], edges[1::2], strict=True) if start < end)
+    return between(0, len(text), ((one.start, one.end) for one in found))
 
 
 def _opened(text: str, segment: Segment, depth: int) -> Sequence[Segment]:

@@ -6,7 +6,7 @@ fragments and long files are read in windows. Its cost is linear in the range.
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from pii_worker.formats.document import Resume, Segment
@@ -15,6 +15,9 @@ from pii_worker.formats.syntax import Layers
 
 RESUME_REACH = 1 << 13
 """How far back a window may begin, so as to begin with a whole row."""
+
+LONG_TABLE = 8
+"""With more rows than this, what looks like a table is one, and is read by its columns alone."""
 
 LINE = re.compile(r"([^\r\n]*+)(?:\r\n|[\r\n]|\Z)")
 
@@ -90,3 +93,11 @@ def resume_at_rows(start: int, row_starts: Sequence[int], opening: str) -> Resum
         return (row_starts[index], opening) if offset - row_starts[index] <= RESUME_REACH else (offset, "")
 
     return resume
+
+
+def between(start: int, end: int, ranges: Iterable[tuple[int, int]]) -> Iterator[tuple[int, int]]:
+    """What is left of `start:end` without `ranges`, which are sorted and disjoint."""
+    for first, last in (*ranges, (end, end)):
+        if start < first:
+            yield start, first
+        start = last

@@ -8,12 +8,22 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import islice
 from typing import NamedTuple
 
 from pii_worker.formats import field_names, structures
 from pii_worker.formats.document import Resume
 from pii_worker.formats.grid import NO_HEADER, Grid, common_width, header_score, is_data, read_grid
-from pii_worker.formats.structures import LINE, Cell, Structure, cell_segments, contents, lines, trimmed
+from pii_worker.formats.structures import (
+    LINE,
+    LONG_TABLE,
+    Cell,
+    Structure,
+    cell_segments,
+    contents,
+    lines,
+    trimmed,
+)
 from pii_worker.formats.syntax import Layers, Syntax, escapes_by
 
 SEPARATORS = "\t,;|"
@@ -92,7 +102,7 @@ def _is_stray(text: str, row_start: int, field: re.Match[str], separator: str, w
     is_closed = field[2] is None
     if is_closed and field[1].count("\n") < 3:
         return False
-    taken_in = [text[first:last] for first, last, _ in lines(text, row_start, field.end())][:4]
+    taken_in = [text[first:last] for first, last, _ in islice(lines(text, row_start, field.end()), 4)]
     if len(taken_in) == 1 and not (separator in field[1] and field[1].endswith("\n")):
         return False  # A window has cut the field short.
     return width > 1 + is_closed and all(line.count(separator) == width - 1 for line in taken_in)
@@ -184,7 +194,10 @@ def _judged(text: str, rows: list[Row], separator: str) -> Structure | None:
     )
     has_data = any(is_data(cell) for row in cells[1:20] for cell in row)
     is_regular = is_tight and alike + 2 >= 0.9 * len(rows)
-    if is_regular and all(header[1:-1]) and header_score(header) > (0 if len(rows) > 3 else 3):
+    is_plain_header = header_score(header) > (0 if len(rows) > 3 else 3) or (
+        has_data and len(rows) > LONG_TABLE
+    )
+    if is_regular and header and all(header[1:-1]) and is_plain_header:
         return found
     is_named = any(field_names.is_personal(key) for segment in found.segments[:1000] for key in segment.keys)
     if is_named and (is_tight or has_data) and all(len(name.split()) <= 5 for name in header):

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from pii_worker.formats import field_names, structures
 from pii_worker.formats.document import Segment
 from pii_worker.formats.grid import read_grid
-from pii_worker.formats.structures import Structure, trimmed
+from pii_worker.formats.structures import Structure, between, trimmed
 from pii_worker.formats.syntax import MARKUP_ATTRIBUTE, MARKUP_TEXT, Layers
 
 _TOKEN = re.compile(
@@ -52,10 +52,7 @@ def read_markup(text: str, start: int, end: int, *, in_plain_text: bool) -> Stru
     """All of `text[start:end]` as markup. In plain text, placeholders are not escaped."""
     reader = _Reader(text, in_plain_text)
     reader.read(start, end)
-    edges = [start, *(edge for table in reader.plain_tables for edge in table), end]
-    passages = [
-        Segment(first, last) for first, last in zip(edges[::2], edges[1::2], strict=True) if first < last
-    ]
+    passages = [Segment(*rest) for rest in between(start, end, reader.plain_tables)]
     return Structure(start, end, reader.segments, reader.resume, passages=passages)
 
 

@@ -2,6 +2,9 @@
 
 Three things name a value besides its own key: a neighbour (`{"name": "PIN", "value": 1234}`), a list of
 column names beside a list of rows, as pandas writes, and a header row in a list of rows.
+
+A value is read as running text too, since the fields of a record explain each other. A long list of records
+is not: it is a table, and reading it by columns spares the model its keys and brackets.
 """
 
 import re
@@ -12,7 +15,7 @@ from typing import NamedTuple
 from pii_worker.formats import field_names, structures
 from pii_worker.formats.document import Segment
 from pii_worker.formats.grid import header_score, is_data
-from pii_worker.formats.structures import Structure
+from pii_worker.formats.structures import LONG_TABLE, Structure, between
 from pii_worker.formats.structures.json_tree import STRING_BODY, Node, Parse, parse
 from pii_worker.formats.syntax import JSON_NUMBER, JSON_STRING, Syntax, decoded
 
@@ -38,7 +41,9 @@ def find(text: str, start: int, end: int) -> Iterator[Structure]:
         parsed = parse(text, opening.start(), end, python=True)
         start = max(parsed.sound_until, opening.start() + 1)
         if parsed.root and (len(parsed.root.children) > 2 or _has_keys(parsed.root)):
-            yield structure(text, parsed, _IN_PLAIN_TEXT)._replace(is_certain=False)
+            found = structure(text, parsed, _IN_PLAIN_TEXT)
+            has_table = [passage[:2] for passage in found.passages] != [(found.start, found.end)]
+            yield found._replace(is_certain=has_table)
         else:
             start = max(start, parsed.stopped)
 
@@ -48,18 +53,22 @@ def _has_keys(node: Node) -> bool:
 
 
 def structure(text: str, parsed: Parse, writing: Writing) -> Structure:
-    """The structure for a `parsed` value.
-
-    It is one passage as well, since a record's fields explain each other.
-    """
+    """The structure for a `parsed` value, whose strings and numbers are written as `writing` says."""
     root = parsed.root
     assert root is not None
     walk = _Walk(text, writing)
     walk.value(root, (), 0, None)
-    passage = Segment(root.begin, parsed.sound_until, (writing.string,))
-    return Structure(
-        root.begin, parsed.sound_until, walk.segments, lambda at: walk.resume(root, at), passages=[passage]
-    )
+    start, end = root.begin, parsed.sound_until
+    passages = [Segment(*rest, (writing.string,)) for rest in between(start, end, _tables(root))]
+    return Structure(start, end, walk.segments, lambda at: walk.resume(root, at), passages=passages)
+
+
+def _tables(node: Node) -> Iterator[tuple[int, int]]:
+    if node.kind == "array" and len(node.children) > LONG_TABLE:
+        yield node.start, node.end
+    else:
+        for child in node.children:
+            yield from _tables(child) if child.children else ()
 
 
 class _Header(NamedTuple):
@@ -80,7 +89,7 @@ class _Walk:
         elif node.kind == "array":
             self._array(node, keys, depth, header)
         elif node.kind != "literal" and node.start < node.end:
-            column = (self, depth, keys[-1:])
+            column = (depth, keys[-1:])  # The same in every line of JSON Lines.
             self.segments.append(Segment(node.start, node.end, self._layers[node.kind], keys, column))
 
     def _object(self, node: Node, keys: tuple[str, ...], depth: int) -> None:

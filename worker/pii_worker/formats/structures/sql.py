@@ -56,8 +56,8 @@ _MOST_DECLARED = 1 << 16
 
 def find(text: str, start: int, end: int) -> Iterator[Structure]:
     """The statements in `text[start:end]` that hold rows."""
-    tables: Tables | None = None
     heads = [*_HEAD.finditer(text, start, end), *_COPY.finditer(text, start, end)]
+    tables = declared_tables(text[start:end]) if any(not head["columns"] for head in heads) else {}
     for head in sorted(heads, key=re.Match.start):
         if head.start() < start:
             continue
@@ -65,7 +65,6 @@ def find(text: str, start: int, end: int) -> Iterator[Structure]:
         if head["columns"]:
             names = [_unquoted(name) for name in re.findall(_PART, head["columns"])]
         else:
-            tables = declared_tables(text) if tables is None else tables
             names = tables.get(table, [])
         found = (_copy if head.re is _COPY else _insert)(text, head, end, table, names)
         start = found.end
