@@ -147,7 +147,7 @@ def test_most_cells_speak_for_the_rest(mask):
 @pytest.mark.parametrize(
     "text",
     [
-        "| Name | Type | About |\n|---|---|---|\n| password | str | The password |\n| timeout | int | Wait |\n",
+        "| Name | Type | About |\n|---|---|---|\n| password | str | A password |\n| wait | int | Delay |\n",
         "type User struct {\n\tPassword  string\n\tCreatedAt  time.Time\n\tRetries  int\n}\n",
         "def f(\n    name, email, password,\n    timeout, retries, verbose,\n):\n",
         "Give us your name, email, phone\nand address, and then, please, wait.\n",
