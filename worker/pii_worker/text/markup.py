@@ -18,7 +18,7 @@ _COLOUR_CODE = (
 _COLOUR = re.compile(_COLOUR_CODE)
 # Pasting often loses the escape character. `[5m]` is a duration in a Prometheus query.
 _PASTED_COLOUR = re.compile(rf"{_COLOUR_CODE}|\[(?:\d{{1,3}}(?:;\d{{1,3}}){{0,8}}m|[mK](?=\[))(?!\])")
-_RESETS = ("[0m", "[00m", "[39m", "[m[K", "[K\\", "[K^")
+_RESET = re.compile(r"\[(?:00?m|39m|m.{0,6}\[K)")
 
 _INLINE = (
     "a|abbr|b|bdi|bdo|big|cite|code|del|dfn|em|font|i|ins|kbd|mark|nobr|o:p|q|s|samp|small|span|strike"
@@ -31,7 +31,7 @@ _ATTRIBUTE = r"""
                 = (?: "(?:(?!url\()[^"<>@]){0,400}+" | '(?:(?!url\()[^'<>@]){0,400}+' | [\w#%-]{1,40}+ )
               | [a-z-]{1,30}+ (?: = ["']? (?-i:[a-z0-9#_-]{0,5}+) ["']? )? )"""
 _ONE_TAG = rf"""
-    < (?: /?(?:{_INLINE}|{_CELLS}|{_BLOCKS}) (?:(?={_ATTRIBUTE})(?:{_ATTRIBUTE}){{1,12}}+)? \s?/?
+    < (?: /?(?:{_INLINE}|{_CELLS}|{_BLOCKS}) (?:{_ATTRIBUTE}){{0,12}}+ \s?/?
         | !--\s?-- ) >"""
 _TAGS = re.compile(rf"{_ONE_TAG}(?:{_ONE_TAG})*+", re.VERBOSE | re.IGNORECASE | re.ASCII)
 _TAG_NAME = re.compile(rf"(?:{_INLINE}|{_CELLS}|{_BLOCKS})", re.IGNORECASE)
@@ -49,8 +49,7 @@ def colour_codes(text: str) -> Iterator[Rewrite]:
 
     One that moves the cursor reads as a space.
     """
-    is_pasted = "[" in text and any(reset in text for reset in _RESETS)
-    if is_pasted or "\x1b" in text:
+    if "\x1b" in text or _RESET.search(text):
         for code in (_COLOUR if "\x1b" in text else _PASTED_COLOUR).finditer(text):
             yield *code.span(), " " if code["cursor"] else ""
 

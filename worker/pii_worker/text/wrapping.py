@@ -13,7 +13,7 @@ from pii_worker.text.escapes import Rewrite
 # It opens with a literal, so that the search skips from one line break to the next.
 _BREAK = re.compile(
     r"""\n (?: (?<=[\dA-Z)-]\n) | (?<=[\dA-Z)-][ \r]\n) | (?<=[\dA-Z)-][ ]\r\n) ) [ >]{0,12}+
-    (?= (?P<head> -?(?:[A-Z]{4}[ ])? \(?\d (?:[\d)]|[ .-](?=\d)|[A-Z](?=\w{0,3}\b)){0,36}+ )
+    (?= (?P<head> -?(?:[A-Z]{4}[ ])? \(?\d (?:[\d)]|[ .-](?=\d)|[A-Z](?=\w{0,3}\b)){0,36} )
         (?:[.,;:!?)]{0,2}(?:\s|\Z)|[。，"<]) )""",
     re.VERBOSE | re.ASCII,
 )
