@@ -4,9 +4,12 @@ import random
 import re
 import string
 
+SLOT = re.compile(r"<<(\w+) (\w+)>>")
+
 _ALNUM = string.ascii_letters + string.digits
 _ALPHABETS = {
     "alnum": _ALNUM,
+    "letters": string.ascii_letters,
     "base64": _ALNUM + "+/",
     "url": _ALNUM + "_-",
     "upper": string.ascii_uppercase + string.digits,
@@ -24,7 +27,7 @@ def fill(example: str, rng: random.Random) -> str:
             return f"-----{slot[1].upper()} {slot[2]} PRIVATE KEY-----"
         return "".join(rng.choices(_ALPHABETS[slot[1]], k=int(slot[2])))
 
-    return re.sub(r"<<(\w+) (\w+)>>", write, example)
+    return SLOT.sub(write, example)
 
 
 def unmark(marked: str) -> tuple[str, list[str]]:

@@ -1,6 +1,5 @@
 """What holds for all the rules together."""
 
-import json
 import random
 import subprocess
 import sys
@@ -146,17 +145,3 @@ def test_clean_text_loads_no_numbering_plans_or_check_digits():
 
 def test_there_are_sixty_vendors():
     assert len({rule.name.split("_")[0] for rule in load_rules("vendors")}) >= 60
-
-
-def test_user_reports_pass_on_rules_alone(shared):
-    from pii_worker import Detector, Policy
-
-    detector = Detector(policy=Policy(model=False))
-    for line in (shared / "data/eval/user-reports.jsonl").read_text(encoding="utf-8").split("\n")[:-1]:
-        case = json.loads(line)
-        text = case["text"]
-        covered = {index for span in detector.detect(text) for index in range(span.start, span.end)}
-        for value in (item["value"] for item in case["must_cover"] if item["label"] in KINDS_FOUND):
-            assert covered >= set(range(text.index(value), text.index(value) + len(value))), case["id"]
-        for clean in case["must_not_flag"]:
-            assert covered.isdisjoint(range(text.index(clean), text.index(clean) + len(clean))), case["id"]

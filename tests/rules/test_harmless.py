@@ -5,6 +5,8 @@ import pytest
 from pii_worker.rules import is_harmless
 from pii_worker.text.spans import Span
 
+BODY = "bm90IGEga2V5" * 5
+
 HARMLESS = {
     "common_secret": [
         "key=«YOUR_API_KEY»",
@@ -22,6 +24,10 @@ HARMLESS = {
         '«os.environ["TOKEN"]»',
         "«settings.db_password»",
         "«null»",
+        "«ENTERYOURAPIKEYHERE»",
+        'title: "«Neues Passwort»"',
+        f"ssh-rsa AAAA{BODY * 5}«{BODY}»== kim",
+        f"-----BEGIN PUBLIC KEY-----\n{BODY}\n«{BODY}\nIDAQAB»\n-----END PUBLIC KEY-----",
         '"integrity": "sha1-«2jmj7l5rSw0yVb/vlWAYkK/YBwk=»"',
     ],
     "email": [
@@ -29,9 +35,16 @@ HARMLESS = {
         "<«EMAIL_1»>",
         "to «<EMAIL_0123456789abcdef>»",
         "send(«user.email»)",
+        "Last-Translator: <«EMAIL»@ADDRESS>",
         "«<EMAIL_1>, <EMAIL_2>»",
     ],
-    "private_person": ["Dear <«PRIVATE_PERSON»_12>,", "«<name>»", "«<EMPLOYEE_ID_3>»"],
+    "private_person": [
+        "Dear <«PRIVATE_PERSON»_12>,",
+        "«<name>»",
+        "«<EMPLOYEE_ID_3>»",
+        "<«li» data-id='row-17'>",
+    ],
+    "phone": ["widths: «305 617 2048»"],
     "ip_address": [
         "«127.0.0.1»",
         "«127.0».0.1",
@@ -41,6 +54,7 @@ HARMLESS = {
         "«localhost»",
         "«a::b»",
         "v«1.2.3»",
+        "## [«3.87.1.4»]",
         "at «12:30:45»",
     ],
     "url": ["«http://localhost:3000/»"],
@@ -48,13 +62,16 @@ HARMLESS = {
     "private_date": ["pruned «Monthly»"],
     "private_address": [
         "# Foundation, Inc., «51 Franklin Street, Fifth Floor»,\n# Boston, MA 02110-1301, USA.",
-        "/*\n * Copyright (c) 2019 Tessel Ltd.\n *\n * Write to «4 Quay Street, Cork».\n */",
     ],
 }
 
 VALUES = {
     "common_secret": [
         "«hunter2»",
+        "«passwort123»",
+        f"ssh-rsa AAAA{BODY} «hunter2»",
+        f"-----BEGIN CERTIFICATE-----\n{BODY}\n-----END CERTIFICATE-----\n«{BODY}»",
+        f"-----BEGIN CERTIFICATE-----\n{BODY}\n«hunter2»",
         "«changeme»",
         "«password»",
         "«$ecret123»",
@@ -81,6 +98,7 @@ VALUES = {
     "private_person": [
         "«<Alice>» hi",
         "«Nil»",
+        "<«Li»> hello",
         "Mr «True»",
         "«<JOHN>»",
         "[«David»]",
@@ -92,6 +110,7 @@ VALUES = {
         "«Hidden Valley Road»",
         "«hidden valley road»",
         "«51 Franklin Street», Salem",
+        "# Copyright 2019 Tessel Ltd.\n# Customer: «4 Quay Street, Cork»",
         "# Copyright 2019 Tessel Ltd.\n\n# ships to «4 Quay Street, Cork»",
         "// Copyright 2019 Tessel Ltd.\nhome = '«4 Quay Street, Cork»'",
         "* Copyright claim by my aunt\n* She lives at «4 Quay Street, Cork»",

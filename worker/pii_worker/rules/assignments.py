@@ -17,6 +17,14 @@ _FIELD = re.compile(r"[a-z_]{3,}=[^=]")
 _POSSESSIVE = re.compile(r"\b(?:[Mm]y|[Oo]ur|[Hh]is|[Hh]er|[Ww]i-?[Ff]i) (?:\w+ )?\Z")
 _NOUN = re.compile(r"[a-z]{6,}(?<!ed|ly|al|en|ic)(?<!ing|ble|ive|ous|ent|ant|ful|ete|ary|ory)(?<!less|here)")
 _CLAUSE_END = re.compile(r"[.,]?(?:\n|\Z)|[.,] ")
+_SWITCH_OR_PORTS = re.compile(r"/[a-z]+(?::\w+)?|[\d.]+:\d+(?::\d+)?|(?:CRAM-MD|XOAUTH|SCRAM-SHA-)\d+")
+_OPEN_QUOTE = re.compile(r"([\"'])[\w.@\\/-]*[:%,]\Z")
+# A URN, a port and a path, or an image's tag.
+_NOT_AFTER_A_USER = re.compile(r":|^\d+[/.-]|^[\da-f-]{32,}$")
+_LOGIN_BEFORE = re.compile(r"\b(?:USER|NICK) \S|\b331 |(?:Command:|C:|-->)\s+PASS \Z")
+_LOGIN_AFTER = re.compile(r"\s+(?:NICK |USER |\W{0,8}(?:[25]30 |OK ))")
+_INFLECTED = re.compile(r"[a-z]{2,}(?:ly|[^s]s|ed|ing)")
+_MORE_WORDS = re.compile(r"(?: [a-z]+){2}")
 _LONGEST_FIELD = 100
 
 
@@ -46,19 +54,42 @@ def assigned(text: str, start: int, end: int) -> Place | None:
 
 
 def argument(text: str, start: int, end: int, grade: str) -> Place | None:
-    """A command's or a statement's argument, which is a literal whether quoted or not."""
+    """A command's or a statement's argument, a literal whether quoted or not. It must pass `grade`."""
     value = values.read(text, end)
-    if value is None or (not value.quoted and _is_usage(value.text)):
+    if value is None or (not value.quoted and (_is_usage(value.text) or _is_sentence(text, start, value))):
         return None
     return values.whole(text, value) if shapes.passes(value.text, grade) else None
 
 
+def after_user(text: str, start: int, end: int, grade: str) -> Place | None:
+    """The password of `user:password`, which must pass `grade`. A quote may have opened before the user."""
+    opening = _OPEN_QUOTE.search(text, max(start, end - 80), end)
+    closing = text.find(opening[1], end, end + shapes.JUDGED) if opening else -1
+    if closing < 0 or "\n" in text[end:closing]:
+        bare = values.read(text, end)
+        if bare is None:
+            return None
+        end, closing = bare.start, bare.end
+    value = text[end:closing]
+    if value.startswith("//") or (grade == "mixed" and _NOT_AFTER_A_USER.search(value)):
+        return None
+    return (end, closing) if shapes.passes(value, grade) else None
+
+
+def pass_command(text: str, start: int, end: int) -> Place | None:
+    """The match is the argument of PASS. A login dialogue must surround it."""
+    in_dialogue = _LOGIN_BEFORE.search(text, max(0, start - 300), start) or _LOGIN_AFTER.match(text, end)
+    return (start, end) if in_dialogue and shapes.is_password(text[start:end]) else None
+
+
 def introduced(text: str, start: int, end: int, grade: str) -> Place | None:
-    """A value in a sentence, where a bare word is more likely the sentence going on."""
+    """A value in a sentence, where a bare word is more likely the sentence going on. It must pass `grade`."""
     value = values.read(text, end)
     owner = text[max(0, start - 20) : start].lower().rstrip().rpartition(" ")[2]
     if value is None or (grade == "random" and owner in shapes.words("not_secret_owners")):
         return None
+    if grade == "told" and value.quoted:
+        grade = "password"
     if not value.quoted or text[value.start - 1] == "`":
         word = value.text.rstrip("!?")
         in_english = text[start:end].isascii()
@@ -68,7 +99,7 @@ def introduced(text: str, start: int, end: int, grade: str) -> Place | None:
             not word
             or _FIELD.match(word)
             or values.is_code(word, plain=not in_english)
-            or text[value.end : value.end + 1] == "位"
+            or text.startswith(("位", "文字", "桁", "자리", "자 "), value.end)
         ):
             return None
         if in_english and shapes.is_word(word):
@@ -157,6 +188,24 @@ def _is_usage(value: str) -> bool:
     """Whether a bare argument is the next flag, or a word of a command's help."""
     return (
         value.startswith((*"-<[(|", "0x"))
+        or _SWITCH_OR_PORTS.fullmatch(value) is not None
         or value.lower() in shapes.words("prose")
         or (value.isalpha() and value.isupper())
     )
+
+
+def _is_sentence(text: str, start: int, value: values.Value) -> bool:
+    """Whether a flag is being talked about, so that the word after it is not its argument."""
+    if not value.text.isalpha() or not value.text[1:].islower() or text[value.start - 1] != " ":
+        return False
+    before = text[max(0, start - 60) : start + 1].rpartition("\n")[2].lower().split()
+    if not text[start : value.start].rstrip().rpartition(" ")[2].lstrip().startswith("-"):
+        return value.text.lower() in shapes.words("after_login")
+    words_follow = _MORE_WORDS.match(text, value.end) is not None
+    if not before:
+        return words_follow
+    leads = shapes.words("prose") | shapes.words("before_flags")
+    after = text[value.end : value.end + 60].partition("\n")[0].split()
+    in_prose = words_follow or not leads.isdisjoint(before + after)
+    is_mentioned = text[start].isspace() and (before[-1] in leads or before[-1].endswith(","))
+    return is_mentioned or (in_prose and _INFLECTED.fullmatch(value.text) is not None)

@@ -6,16 +6,21 @@ lies, which may be more or less than the match, or None to refuse it.
 
 from collections.abc import Callable
 
-from pii_worker.rules import assignments, network, numbers, phones, secrets
+from pii_worker.rules import assignments, network, numbers, phones, secrets, spelt
 from pii_worker.rules.edges import Place
 
 CHECKS: dict[str, Callable[..., Place | None]] = {
+    "as_matched": lambda _text, start, end: (start, end),
+    "unspaced_email": network.unspaced_email,
+    "home_folder": network.home_folder,
+    "dashed_ipv4": network.dashed_ipv4,
     "email": network.email,
     "profile": network.profile,
     "ipv4": network.ipv4,
     "ipv6": network.ipv6,
     "international_phone": phones.international,
     "national_phone": phones.national,
+    "spaced_phone": phones.spaced,
     "paired_phone": phones.paired,
     "chinese_mobile": phones.chinese_mobile,
     "labelled_phone": phones.labelled,
@@ -27,9 +32,14 @@ CHECKS: dict[str, Callable[..., Place | None]] = {
     "vendor_key": secrets.vendor_key,
     "private_key": secrets.private_key,
     "basic_credentials": secrets.basic_credentials,
+    "base64_of": secrets.base64_of,
     "uri_password": secrets.uri_password,
     "literal": secrets.literal,
     "assigned": assignments.assigned,
     "argument": assignments.argument,
     "introduced": assignments.introduced,
+    "after_user": assignments.after_user,
+    "pass_command": assignments.pass_command,
+    "spoken_number": spelt.spoken_number,
+    "seed_phrase": spelt.seed_phrase,
 }

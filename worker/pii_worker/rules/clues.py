@@ -11,7 +11,7 @@ _WINDOW = 64
 _MAX_WORDS_BETWEEN = 5
 # Words of camelCase and snake_case names, numbers, single CJK characters, and breaks between sentences.
 _TOKEN = re.compile(
-    r"[A-ZÀ-ÞА-Я]?[a-zß-ÿа-я]+|[A-ZÀ-ÞА-Я]+(?![a-z])|\d+|[\u3040-\ud7af]|[\n;。；]|[.!?] (?=[A-Z])"
+    r"[A-ZÀ-ÞА-ЯЁ]?[a-zß-ÿа-яё]+|[A-ZÀ-ÞА-ЯЁ]+(?![a-z])|\d+|[\u3040-\ud7af]|[\n;。；]|[.!?] (?=[A-Z])"
 )
 _BREAKS = frozenset({"\n", ";", "。", "；", ". ", "! ", "? "})
 _LIST_JOINTS = (",", "、", "，", "/", " or", " and", "或", "和")
@@ -19,6 +19,8 @@ _LIST_ITEM = re.compile(r"[+(]?\d[\d ().-]{6,24}[\"']?(?:,|、|，|/| or | and |
 
 
 class Clue(NamedTuple):
+    """What the words before a value say of it. Topics are those of `clues.toml`."""
+
     topic: str | None = None
     """The topic of the nearest clue in the sentence."""
     label: str | None = None

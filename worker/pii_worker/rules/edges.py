@@ -2,6 +2,8 @@
 
 import re
 
+from pii_worker.rules import clues
+
 Place = tuple[int, int]
 
 _JOINED_BEFORE = re.compile(r"(?<=\d[.-])|(?<=[\w)\]][*^])|(?<=[^\w.]\.)|(?<=[$€£¥\\])", re.ASCII)
@@ -9,10 +11,27 @@ _JOINED_AFTER = re.compile(r"[.-]\d|-[0-9a-f]{4,}\b|%(?![0-9A-F]{2})|@\w|\*\d", 
 _HEX_BEFORE = re.compile(r"(?<=[0-9a-fA-F]{4}-)")
 _CELL = re.compile(r"[A-Fa-f]*\d[\dA-Fa-f]*")
 _ZERO_FRACTION = re.compile(r"\.0(?![\w.])", re.ASCII)
+_SPACED = re.compile(r"[1-9][\d.]*(?: +[\d.]+)+")
+_FIGURES_BEFORE = re.compile(
+    r"""
+      (?: (?<![\w.:/-])-?\d{1,4}(?:\.\d+)?[ ]+-?\d+(?:\.\d+)? | (?<![\w.:/-])-?\d+\.\d+ | \d[ ][MLCQ] ) [ ]+\Z
+    | \b(?:d|points|viewBox|coords|values|transform)=["'][-\d\s.,A-Za-z(]*\Z
+    | (?i:\b(?:ms|p\d\d|sizes?|bytes|[kmg]i?b|px|counts?|totals?|values|scores?|widths?|heights?
+          |dimensions|shape|latenc(?:y|ies)|timings?|samples|results?|output|lengths?|offsets?|rows?|ports
+          |stats|mean|median|min|max|avg|mem|swap|cpu\d*)
+      (?:[ ](?:are|were|of))? [\s:=)\]\[(]+\Z)
+    """,
+    re.VERBOSE,
+)
+_FIGURES_AFTER = re.compile(
+    r" +(?:-?\d+\.\d+(?![\d.])|\d{1,5} +\d+(?![\w:/-])|[LCZz](?: \d|[\"'])|(?:ms|px|bytes|[kKMG]i?B)\b"
+    r"|(?:total|[\w./-]+\.(?!com|org|net)[a-z]{1,4})\r?(?:\n|\Z))"
+)
 _GROUP = re.compile(rb"[^0-9A-Za-z]*[0-9A-Za-z]*")
 
 
 def stands_alone(text: str, start: int, end: int) -> bool:
+    """Whether the number `text[start:end]` is not joined to a longer one, a sum or an identifier."""
     if _JOINED_AFTER.match(text, end) and not _is_whole_float(text, start, end):
         return False
     return not text[start].isalnum() or not (
@@ -57,3 +76,11 @@ def _in_row(text: str, start: int, end: int) -> bool:
         word for word in after if len(word) in widths
     ]
     return sum(_CELL.fullmatch(word) is not None for word in cells) >= 2
+
+
+def is_among_figures(text: str, start: int, end: int) -> bool:
+    """Whether numbers with only spaces between them are measurements or coordinates, and not one phone."""
+    if not _SPACED.fullmatch(text, start, end) or clues.nearest(text, start).topic in ("phone", "dial"):
+        return False
+    before = text[max(0, start - 200) : start].rpartition("\n")[2]
+    return bool(_FIGURES_BEFORE.search(before) or _FIGURES_AFTER.match(text, end))

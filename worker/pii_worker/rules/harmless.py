@@ -1,18 +1,21 @@
 """Which of a model's spans are plainly not values. A wrong yes is a leak, so any doubt is a no."""
 
 import re
-from itertools import takewhile
 
 from pii_manifests import KINDS
-from pii_worker.rules import clues
-from pii_worker.rules.network import is_nobodys_address
+from pii_worker.rules import clues, shapes
+from pii_worker.rules.edges import is_among_figures
+from pii_worker.rules.network import is_nobodys_address, is_stated_version
 from pii_worker.rules.placeholders import REDACTION, is_placeholder
+from pii_worker.rules.public import is_public
+from pii_worker.text.markup import is_tag_name
 from pii_worker.text.spans import Span
 
 _REACH = 100
 _TRIMMED = " \t\r\n\"'`,;"
 _ENCLOSED = re.compile(r"\$?\{\{[^{}\n]*\}\}|[$#]\{[^{}\n]*\}|<[^<>\n]*>|\[[^\[\]\n]*\]")
 _WORD = re.compile(r"[\w$%.-]+", re.ASCII)
+_TEMPLATE_ADDRESS = re.compile(r"[A-Z]+@[A-Z]+(?![\w.])")
 _ADDRESS = re.compile(r"[0-9A-Fa-f:.]+")
 # Anything that may be an address, or part of one, however it is disguised: 203[.]0[.]113, ip-203-0-113-9.
 _ADDRESS_LIKE = re.compile(
@@ -21,7 +24,6 @@ _ADDRESS_LIKE = re.compile(
 )
 _WITH_PORT = re.compile(r"([\d.]+):\d+|\[([^\]]+)\](?::\d+)?")
 _LOCAL_URL = re.compile(r"(?:https?://)?(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\])(?::\d{1,5})?/?")
-_INTEGRITY = re.compile(r"\bsha(?:1|256|384|512)-[A-Za-z0-9+/]{27,86}={0,2}|\bsha256:[0-9a-f]{64}")
 _EMAIL_NAME = re.compile(r"(?:[a-z]+[._]?)?[eE]-?mail(?:_?[aA]ddress)?")
 _EPOCH_MS = re.compile(r"1[2-9]\d{11}")
 _FREQUENCY = re.compile(
@@ -32,9 +34,6 @@ _LICENCE_ADDRESS = re.compile(
     r"(?:51 Franklin|59 Temple|675 Mass)[\w\s,.*#/;-]{0,50}?"
     r"MA[\s,*#/;]+0(?:2110-1301|2111-1307|2139)(?:[\s,*#/;]+USA)?"
 )
-_NOTICE_REACH = 2000
-_COMMENT = re.compile(r"[ \t]{0,8}(?:/?\*|//|#|--|;)")
-_COPYRIGHT = re.compile(r"\W{1,12}copyright (?:\(c\) ?|© ?)?\d{4}", re.IGNORECASE)
 _UNIT = re.compile(r"<(?:REDACTED|[A-Z][A-Z0-9_]*_(?:\d{1,6}|[0-9a-f]{16}))>")
 _LABELS = frozenset(f"<{kind.upper()}>" for kind in KINDS)
 # These are placeholders for a password, but somebody's name.
@@ -48,15 +47,19 @@ def is_harmless(text: str, span: Span) -> bool:
         return False
     if _stands_in(value) or ("<" in value and _only_redactions(value)):
         return True
-    if any(_stands_in(whole) for whole in _surroundings(text, span, _ENCLOSED, _WORD)):
+    if any(_stands_in(whole) for whole in _surroundings(text, span, _ENCLOSED, _WORD, _TEMPLATE_ADDRESS)):
+        return True
+    if is_tag_name(text, span.start, span.end) or is_public(text, span.start, span.end):
+        return True
+    if span.label in ("common_secret", "account") and shapes.is_label(value):
+        return True
+    if span.label == "phone" and is_among_figures(text, span.start, span.end):
         return True
     match span.label:
         case "ip_address":
             return _is_no_address(text, span, value)
         case "url":
             return _LOCAL_URL.fullmatch(value) is not None
-        case "common_secret":
-            return bool(_surroundings(text, span, _INTEGRITY))
         case "email":
             return bool(_EMAIL_NAME.fullmatch(value)) and "@" not in text[span.end : span.end + 40]
         case "payment_card" | "phone":
@@ -67,14 +70,8 @@ def is_harmless(text: str, span: Span) -> bool:
         case "private_date":
             return _FREQUENCY.fullmatch(value) is not None
         case "private_address":
-            return bool(_surroundings(text, span, _LICENCE_ADDRESS)) or _in_copyright_notice(text, span)
+            return bool(_surroundings(text, span, _LICENCE_ADDRESS))
     return False
-
-
-def _in_copyright_notice(text: str, span: Span) -> bool:
-    """Whether `span` is in a comment that opens with a copyright line, and so was written to be published."""
-    lines = text[max(0, span.start - _NOTICE_REACH) : span.end].split("\n")
-    return any(map(_COPYRIGHT.match, takewhile(_COMMENT.match, reversed(lines))))
 
 
 def _stands_in(value: str) -> bool:
@@ -101,6 +98,8 @@ def _is_no_address(text: str, span: Span, value: str) -> bool:
     whole = next(iter(_surroundings(text, span, _ADDRESS)), value).rstrip(".")
     with_port = _WITH_PORT.fullmatch(whole)
     if is_nobodys_address(with_port[1] or with_port[2] if with_port else whole):
+        return True
+    if is_stated_version(text, span.start, span.end):
         return True
     if not any(character.isdigit() for character in whole):
         return whole.count(":") < 3

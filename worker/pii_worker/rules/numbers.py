@@ -27,10 +27,12 @@ _NOT_CARDS = frozenset({"other", "version", "identity", "phone"})
 
 
 def digits_of(value: str) -> str:
+    """`value` with all but its digits removed."""
     return value if value.isdigit() else _NOT_DIGITS.sub("", value)
 
 
 def is_date(value: str) -> bool:
+    """Whether `value` is a date in figures, with a four-digit year."""
     return _DATE.fullmatch(value) is not None
 
 
@@ -40,7 +42,7 @@ def _stdnum(name: str) -> Any:
 
 
 def load_native_libraries() -> None:
-    """Those that python-stdnum would bring in at its first check, by way of `ssl` and `zipfile`."""
+    """Load what python-stdnum would bring in at its first check, by way of `ssl` and `zipfile`."""
     import importlib.readers
     import importlib.resources  # noqa: F401
 
@@ -48,6 +50,7 @@ def load_native_libraries() -> None:
 
 
 def card(text: str, start: int, end: int) -> Place | None:
+    """A number with a Luhn digit that is in an issuer's range, or is called a card."""
     value = text[start:end]
     digits = digits_of(value)
     # Some UnionPay cards were issued without a Luhn digit.
@@ -91,6 +94,7 @@ def chinese_id(text: str, start: int, end: int) -> Place | None:
 
 
 def stdnum(text: str, start: int, end: int, *modules: str) -> Place | None:
+    """A number that is valid for one of python-stdnum's `modules`."""
     value = text[start:end].replace(" ", "").replace(".", "")
     return (start, end) if any(_stdnum(name).is_valid(value) for name in modules) else None
 

@@ -4,7 +4,7 @@ import re
 from itertools import pairwise
 
 from pii_worker.rules import clues
-from pii_worker.rules.edges import Place
+from pii_worker.rules.edges import Place, is_among_figures
 from pii_worker.rules.numbers import digits_of, is_date
 
 _EXTENSION = re.compile(r"(?:x| x|,? ?ext\.? ?| extension |转)\d{1,6}(?![0-9A-Za-z])", re.IGNORECASE)
@@ -16,6 +16,8 @@ _FICTION = re.compile(r"1555\d{7}|1\d{3}555\d{4}|44(?:7700900|1632960)\d{3}")
 _EPOCH = re.compile(r"1[2-9]\d{8}(?:\d{3})?")
 _CHINESE = re.compile(r"[\u4e00-\u9fff]")
 _MORE_PAIRS = re.compile(r" (?!0[1-9](?: \d\d){4})(?:\d[0-9a-fA-F]|[a-fA-F]\d|ff|FF)(?![\w:/]| [a-z]{3})")
+_ROW = re.compile(r"(?<![\w+.:/-])[1-9]\d*(?: +\d+){2,}(?![\w:/-])")
+_PHONE_ROW = re.compile(r"\b\d{3} \d{3} \d{4}$")
 _IN_PATH = re.compile(r"(?<=[A-Za-z]/)")
 _NOT_PHONES = frozenset({"other", "version", "bank", "card", "document"})
 _FIELD_EDGES = ("", ",", "\t", "|", "\n", "\r", ";")
@@ -55,6 +57,28 @@ def national(text: str, start: int, end: int, *regions: str) -> Place | None:
     if is_date(value) or (regions and not any(_judge(digits_of(value), region)[1] for region in regions)):
         return None
     return _with_extension(text, start, end)
+
+
+def spaced(text: str, start: int, end: int, *regions: str) -> Place | None:
+    """As `national`, for a form that any three numbers in a row can take."""
+    if is_among_figures(text, start, end):
+        return None
+    if clues.nearest(text, start).topic not in ("phone", "dial") and _is_plain_row(text, start, end):
+        return None
+    return national(text, start, end, *regions)
+
+
+def _is_plain_row(text: str, start: int, end: int) -> bool:
+    """Whether the numbers are round, in square brackets, or beside a line of figures of other widths."""
+    numbers = [int(group) for group in text[start:end].split()]
+    if all(number % 10 == 0 for number in numbers) or all(number % 16 == 0 for number in numbers):
+        return True
+    if text[start - 1 : start] == "[" and text[end : end + 1] == "]":
+        return True
+    above = text[max(0, start - 120) : start].split("\n")[-2:-1]
+    below = text[end : end + 120].split("\n")[1:2]
+    rows = (_ROW.search(line) for line in above + below)
+    return any(row and not _PHONE_ROW.search(row[0]) for row in rows)
 
 
 def paired(text: str, start: int, end: int) -> Place | None:

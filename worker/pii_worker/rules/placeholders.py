@@ -10,6 +10,12 @@ _FIELD = (
     r"|address|number|account|card|date|url|ip|host|id|value|string|密码|密钥|令牌|邮箱|姓名|手机号)"
 )
 _OWNER = r"(?:[a-z]{1,20}[ _-]|[你您]的){0,4}"
+_URGING = r"(?:your|insert|enter|paste|put|add|replace|with)"
+# With nothing between the words, only known ones can be told from a password.
+_GLUED = (
+    r"(?:(?:own|api|app|access|auth|secret|private|client|account|bot|db|database|license|aws|openai|github|jwt"
+    rf"|consumer|session|signing|encryption|super|real|actual)[ _-]?){{0,4}}(?:{_FIELD}[ _-]?){{1,2}}"
+)
 _GONE = r"(?:redacted|masked|hidden|removed|filtered|omitted|censored|scrubbed|placeholder|sensitive)"
 _PLACEHOLDER = re.compile(
     rf"""
@@ -17,6 +23,11 @@ _PLACEHOLDER = re.compile(
     | [<\[{{] {_OWNER} {_FIELD} (?:[ _-](?:here|\d{{1,6}}))? [>\]}}]
     | (?:[a-z]{{1,8}}[_-]){{0,2}} (?:your|insert|enter|paste|put|replace[_-]?with) [ _-]? {_OWNER} {_FIELD}
       (?:[ _-]?(?:goes[ _-]?)?here)?
+    | (?:{_URGING}[ _-]?){{1,3}} {_GLUED} (?:goes[ _-]?)? (?:here)?
+    | (?:my|the)? {_GLUED} (?:goes[ _-]?)? here
+    | (?:your[._-]?)? (?:e-?mail|user(?:name)?|name|login) @ (?:your[._-]?)?
+      (?:address|domain|host(?:name)?|server)
+    | full[ ]name | first[ ]author
     | [a-z_-]{{0,40}} {_FIELD} [_-] (?:goes[_-])? here
     | (?:[a-z]{{1,10}}[_-]){{0,3}} (?:[x*•●][x*•● _.-]{{2,}} | \.\.\. | …)
     | [*•●]+ | null | none | nil | undefined | true | false | n/a | todo | tbd

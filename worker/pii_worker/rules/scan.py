@@ -4,6 +4,7 @@ One RE2 set per file tells which rules match anywhere, and only those are compil
 the text's UTF-8, encoded once. Checks read the `str`, and only a bounded stretch of it unless they accept.
 """
 
+import re
 from collections.abc import Collection, Sequence
 from functools import cache
 from typing import Any
@@ -12,8 +13,12 @@ import re2
 
 from pii_worker.rules import clues, edges
 from pii_worker.rules.checks import CHECKS
+from pii_worker.rules.public import is_public
 from pii_worker.rules.table import FILES, Rule, load_rules
 from pii_worker.text.spans import Span
+
+# RE2 writes out every repetition. The prefilter may match too much, and compiles faster with short counts.
+_LONG_COUNT = re.compile(r"(?<!\\x)\{(?:[2-9]\d|\d{3})(?:,\d*)?\}")
 
 
 def find(text: str, kinds: Collection[str] | None = None) -> list[Span]:
@@ -28,6 +33,9 @@ def find(text: str, kinds: Collection[str] | None = None) -> list[Span]:
             for rule in _matching_rules(file, data):
                 if kinds is None or rule.kind in kinds:
                     spans += apply_rule(rule, text, data)
+    spans = [
+        span for span in spans if span.label != "common_secret" or not is_public(text, span.start, span.end)
+    ]
     return _outermost(spans) if len(spans) > 1 else spans
 
 
@@ -104,7 +112,7 @@ def _load(file: str) -> tuple[tuple[Rule, ...], Any]:
     rules = load_rules(file)
     prefilter = re2.Set.SearchSet(_options())
     for rule in rules:
-        prefilter.Add(rule.trigger or rule.pattern)
+        prefilter.Add(_LONG_COUNT.sub("{12,}", rule.trigger or rule.pattern))
     prefilter.Add(r"\z")
     prefilter.Compile()
     return rules, prefilter

@@ -20,7 +20,11 @@ _CUT_LINE = re.compile(r"(?:\r?\n|\\n)[ \t]{0,40}([A-Za-z0-9+/=]{1,15})(?=\.\.\.
 
 
 def vendor_key(text: str, start: int, end: int, strictness: str = "") -> Place | None:
-    """With `strictness` "random", the prefix is an everyday one, and the rest must not be words."""
+    """A key with a vendor's prefix, unless it is filler or a stretch of longer base64.
+
+    `strictness` is for everyday prefixes. With "random" the rest must not read as words. With "scattered" it
+    must also have no run of `A`, as the base64 of binary data has.
+    """
     value = text[start : min(end, start + shapes.JUDGED)]
     if _GLUED.match(text, start) or len(set(value[len(value) // 2 :])) < 3:
         return None
@@ -29,9 +33,19 @@ def vendor_key(text: str, start: int, end: int, strictness: str = "") -> Place |
         return None
     if _FILLER.search(value) and (shapes.is_wordy(value) or "xxxxxx" in value.lower()):
         return None
-    if strictness == "random" and shapes.is_wordy(value):
+    if strictness == "scattered" and (
+        "AAA" in value[4:].lstrip("A") or shapes.is_wordy(value) or not _changes_case_often(value)
+    ):
+        return None
+    if strictness == "random" and shapes.is_wordy(value) and not _changes_case_often(value):
         return None
     return start, end
+
+
+def _changes_case_often(value: str) -> bool:
+    """Random letters can be pronounceable by chance, but their "words" are then two or three letters long."""
+    rest = value[4:].lstrip("A")
+    return len(shapes.pieces(rest)) * 3.6 >= len(rest)
 
 
 def private_key(text: str, start: int, end: int) -> Place | None:
@@ -59,7 +73,19 @@ def basic_credentials(text: str, start: int, end: int) -> Place | None:
     return (start, end) if ":" in decoded and decoded.isprintable() else None
 
 
+def base64_of(text: str, start: int, end: int, kind: str) -> Place | None:
+    """Base64 of a text in which the rules find a value of `kind`. Each layer is shorter, so this ends."""
+    from pii_worker.rules.scan import find  # The scan imports the checks.
+
+    try:
+        decoded = binascii.a2b_base64(text[start:end] + "==").decode()
+    except ValueError:
+        return None
+    return (start, end) if find(decoded, (kind,)) else None
+
+
 def uri_password(text: str, start: int, end: int) -> Place | None:
+    """What stands between `user:` and `@` in a URI, unless it is a port and a path."""
     value = text[start:end]
     port_and_path = value.partition("/")[0].isdigit() and "/" in value
     short = (

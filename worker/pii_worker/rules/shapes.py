@@ -37,6 +37,9 @@ _CALL = re.compile(r"[A-Za-z_][\w.]*[(\[].*[)\]]$")
 _BASE64 = re.compile(r"/[A-Za-z0-9+/]{19,}=*")
 _APP_PASSWORD = re.compile(r"[a-z]{4}(?:[ -][a-z]{4}){3}")
 _DIGEST = re.compile(r"(?:sha\d*|md5)[:-]|[0-9a-f]{8}-[0-9a-f]{4}-|[0-9a-f]+$", re.IGNORECASE)
+_PHRASE = re.compile(r"[^\W\d_]{1,24}(?:[ '’-][^\W\d_]{1,24}){0,6}[ :*?!.]{0,2}")
+_YEAR = re.compile(r"(?:19|20)\d\d")
+_MARKED_WORD = re.compile(r"[^\W\d].*\d|\d[^\W\d]{3}|\w[!#$%&*+@_]+\w")
 _VARIABLE = re.compile(r"[$%@](?:[a-z]+:)?([A-Za-z_]{2,}\d?)%?(?:$|[/.\[:{-])|\$\d$")
 
 
@@ -57,7 +60,7 @@ def pieces(value: str) -> list[str]:
 
 
 def is_wordy(value: str) -> bool:
-    """Whether `value` reads as words, with perhaps a number: `fetchOpenSprints`, `x-api-key2`."""
+    """Whether `value` reads as words, with perhaps a number: `loadUserProfile`, `x-api-key2`."""
     value = value[:64]
     if _SCATTERED_DIGITS.search(value):
         return False
@@ -102,9 +105,9 @@ def is_password(value: str) -> bool:
     value = value[:JUDGED]
     if len(value) < 4 or value.lower() in words("settings") or _is_path(value) or is_stand_in(value):
         return False
-    if _DECLARATION.match(value) or not any(
-        character.isascii() and character.isalnum() for character in value
-    ):
+    if _DECLARATION.match(value) or is_label(value):
+        return False
+    if not any(character.isascii() and character.isalnum() for character in value):
         return False
     parts = pieces(value)
     if " " in value:
@@ -115,6 +118,15 @@ def is_password(value: str) -> bool:
         return False
     label = value.rstrip(":?")
     return not (is_name(label) and (_names_a_secret(parts) or (label.isupper() and "_" in label)))
+
+
+def is_label(value: str) -> bool:
+    """Whether `value` is a login form's own wording in some language, such as "Neues Passwort"."""
+    if not _PHRASE.fullmatch(value):
+        return False
+    phrase = value.rstrip(" :*?!.").lower().replace("’", "'").split(" ")
+    # A passphrase may hold such a word too, but labels of several words begin with a capital.
+    return not words("labels").isdisjoint(phrase) and (len(phrase) == 1 or not value[0].islower())
 
 
 def _is_path(value: str) -> bool:
@@ -174,6 +186,11 @@ def passes(value: str, grade: str) -> bool:
                 and is_key(value)
                 and not _CALL.match(value)
             )
+        case "told":
+            is_number = value.isdigit() and not _YEAR.fullmatch(value)
+            return (is_number or _MARKED_WORD.search(value) is not None) and is_password(value)
+        case "base64":
+            return len(value) % 4 == 0 and not value.islower() and not value.isupper()
         case "token":
             return is_random(value, 8 if any(map(str.isdigit, value)) and value.isalnum() else 12)
         case "undigested":

@@ -9,13 +9,17 @@ import msgspec
 
 # Each file of rules, and the kinds that its rules report.
 FILES = {
-    "network": frozenset({"email", "ip_address", "url"}),
+    "network": frozenset({"email", "ip_address", "url", "account"}),
     "phones": frozenset({"phone"}),
     "numbers": frozenset({"payment_card", "account"}),
     "secrets": frozenset({"common_secret"}),
     "vendors": frozenset({"common_secret"}),
+    "spelt": frozenset({"phone", "payment_card", "account", "common_secret"}),
+    "people": frozenset({"private_person", "private_address", "private_date"}),
 }
 KINDS_FOUND = frozenset[str]().union(*FILES.values())
+KINDS_FOUND_UNDER_LABELS = FILES["people"]
+"""The rules find too few of these to stand in for a model."""
 
 _PART = re.compile(r"<<(\w+)>>")
 
@@ -46,6 +50,7 @@ class Rule(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
 
 
 def read_data(name: str) -> dict[str, Any]:
+    """The parsed file `data/{name}.toml`."""
     return tomllib.loads((Path(__file__).parent / "data" / f"{name}.toml").read_text(encoding="utf-8"))
 
 
@@ -57,7 +62,8 @@ def load_rules(file: str) -> tuple[Rule, ...]:
     def expand(pattern: str) -> str:
         return _PART.sub(lambda part: f"(?:{expand(parts[part[1]])})", pattern.replace("\n", ""))
 
-    return tuple(
-        msgspec.convert({**defaults, **table, "name": name, "pattern": expand(table["pattern"])}, Rule)
-        for name, table in tables.items()
-    )
+    def build(name: str, table: dict[str, Any]) -> Rule:
+        patterns = {key: expand(table[key]) for key in ("pattern", "trigger") if key in table}
+        return msgspec.convert({**table, **patterns, "name": name}, Rule)
+
+    return tuple(build(name, defaults | table) for name, table in tables.items())

@@ -1,0 +1,89 @@
+"""Checks for values that are written as words: numbers read aloud, and wallets' seed phrases."""
+
+import re
+from functools import cache
+from itertools import groupby, pairwise
+
+from pii_worker.rules import clues, shapes
+from pii_worker.rules.edges import Place
+from pii_worker.rules.table import read_data
+
+_WORD = re.compile(r"[\u4e00-\ud7af〇]|[^\W\d_]+")
+_REPEATS = {"double": 2, "triple": 3, "treble": 3}
+_CODE_BEFORE = re.compile(r"(?i:\b(?:pin|passcode|password|code|cvv|cvc|otp)\b|密码|验证码)[^.\n]{0,24}\Z")
+_AREA_CODE = re.compile(r"(?i:area|zip|post|postal|country|error|status) code")
+_KINDS_OF_TOPICS = {"phone": "phone", "dial": "phone", "card": "payment_card", "other": None, "version": None}
+
+_SEED_CLUE = re.compile(
+    r"(?i:\bseeds?\b(?![\"'],)|seed_?(?:phrase|words)|mnemonic|wallet|metamask|trezor|bip-?39"
+    r"|(?:recovery|backup|secret)[ _-]?(?:phrase|words)|助记词|сид-фраз)"
+)
+_NUMBERED = re.compile(r"\d[.):]?[ \t]*\Z")
+_FEWEST_SEED_WORDS = 12
+
+
+def spoken_number(text: str, start: int, end: int, kind: str) -> Place | None:
+    """Digits as a transcript spells them, if their clue or else their count makes them a `kind`."""
+    digits = _digits_of_words(text[start:end])
+    steps = {
+        int(second) - int(first)
+        for first, second in pairwise(digits.removeprefix("10").removesuffix("10").strip("0"))
+    }
+    if steps <= {0} or (len(digits) > 4 and steps in ({1}, {-1})):  # Somebody is counting.
+        return None
+    return (start, end) if _kind_of_number(text, start, len(digits)) == kind else None
+
+
+def _kind_of_number(text: str, start: int, length: int) -> str | None:
+    before = text[max(0, start - 40) : start]
+    if 3 <= length <= 8 and _CODE_BEFORE.search(before) and not _AREA_CODE.search(before):
+        return "common_secret"
+    clue = clues.nearest(text, start)
+    if clue.topic and length >= 6 and (clue.label or clue.topic not in ("other", "version")):
+        return _KINDS_OF_TOPICS.get(clue.topic, "account")
+    if length < 9:
+        return None
+    return "phone" if length in (10, 11) else "payment_card" if length in (15, 16) else "account"
+
+
+def _digits_of_words(spoken: str) -> str:
+    digits: list[str] = []
+    times, after_tens = 1, False
+    for word in _WORD.findall(spoken.lower()):
+        value = _values().get(word, "")
+        if after_tens and len(value) == 1 and value != "0":
+            digits[-1] = digits[-1][0] + value
+        elif value:
+            digits.append(value * times)
+        times, after_tens = _REPEATS.get(word, 1), word.endswith("ty")
+    return "".join(digits)
+
+
+@cache
+def _values() -> dict[str, str]:
+    return {word: value for value, words in read_data("words_for_digits").items() for word in words.split()}
+
+
+def seed_phrase(text: str, start: int, end: int) -> Place | None:
+    """Twelve or more short words with no grammar between them, near a word such as "wallet"."""
+    if not _SEED_CLUE.search(text, max(0, start - 200), min(end, start + 400) + 100):
+        return None
+    grammar = shapes.words("not_seed_words")
+    words = _WORD.finditer(text, start, end)
+    runs = (list(run) for ends, run in groupby(words, lambda word: word[0].lower() in grammar) if not ends)
+    phrases = [phrase for run in runs if _is_phrase(phrase := _listed(text, run))]
+    return (phrases[0][0].start(), phrases[-1][-1].end()) if phrases else None
+
+
+def _listed(text: str, words: list[re.Match[str]]) -> list[re.Match[str]]:
+    """Of a numbered list, the items without the words around it."""
+    items = [word for word in words if _NUMBERED.search(text, max(0, word.start() - 6), word.start())]
+    return items if len(items) >= _FEWEST_SEED_WORDS else words
+
+
+def _is_phrase(found: list[re.Match[str]]) -> bool:
+    words = [word[0].lower() for word in found]
+    in_order = sum(first <= second for first, second in pairwise(words))
+    if len(words) < _FEWEST_SEED_WORDS or in_order >= len(words) - 2:  # A list of keywords is alphabetical.
+        return False
+    return len(set(words)) >= 0.75 * len(words) and sum(map(len, words)) >= 4.2 * len(words)
