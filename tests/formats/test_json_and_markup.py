@@ -28,12 +28,17 @@ def test_a_key_is_context_for_its_whole_value(mask, shape, value, format):
     "document",
     [
         {"password": {"type": "string", "description": "Chosen at sign-up", "minLength": 12}},
+        {"surname": "Please enter your last name", "first_name": "user.given"},
         {"first_name": "First name", "last_name": "Nachname", "phone": "string", "email": True},
         {"address": "0x7ffe3c2a", "mobile": "responsive", "password": "${DB_PASSWORD}", "username": "root"},
     ],
 )
 def test_schemas_and_labels_stay(mask, document):
     assert mask(json.dumps(document), "json") == json.dumps(document)
+
+
+def test_a_name_with_a_remark_is_masked_whole(mask):
+    assert mask('{"last_name": "Okafor (née Hart) 2"}', "json") == '{"last_name": "<PRIVATE_PERSON>"}'
 
 
 def test_masked_keys_stay_distinct(mask):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from pii_worker import rules
 from pii_worker.cache import Cache
 from pii_worker.detect.merge import Candidate, Rank
-from pii_worker.detect.views import Part
+from pii_worker.detect.views import Part, Range
 from pii_worker.model.reader import Model
 from pii_worker.policy.compiled import CompiledPolicy
 from pii_worker.text.spans import Span
@@ -62,13 +62,15 @@ class Reader:
             if key and (found := self._cache.get(key, Findings))
         }
         views: dict[Request, View] = {}
+        reported: dict[Request, Sequence[Range]] = {}
         for request in keys:
             if request not in known:
                 watch.check()
                 view = make_view(request.text)
-                known[request] = Findings(tuple(self._by_rules(request, view)))
+                candidates, reported[request] = self._by_rules(request, view)
+                known[request] = Findings(candidates)
                 views[request] = view if self.policy.uses_rules else View(without_surrogates(request.text))
-        for request, inferred in self._by_model(views, watch):
+        for request, inferred in self._by_model(views, reported, watch):
             known[request] = inferred._replace(candidates=known[request].candidates + inferred.candidates)
         for request in views:
             if key := keys[request]:
@@ -82,21 +84,35 @@ class Reader:
         parts = (part.encode("utf-8", "surrogatepass") for part in (request.text, request.context or ""))
         return self._cache.key(self._policy_key, bytes([by_model]), *parts)
 
-    def _by_rules(self, request: Request, view: View) -> Iterator[Candidate]:
-        if not self.policy.rule_kinds:
-            return
+    def _by_rules(self, request: Request, view: View) -> tuple[tuple[Candidate, ...], list[Range]]:
+        """What the rules find, and where in `view` lies that which the policy will report."""
+        candidates: list[Candidate] = []
+        reported: list[Range] = []
         lead_in = f"{without_surrogates(request.context)}: " if request.context else ""
-        for each in (view, *view.earlier):
+        for each in (view, *view.earlier) if self.policy.rule_kinds else ():
             spans = rules.find(lead_in + each.text, self.policy.rule_kinds) if each.text else ()
-            yield from _candidates(spans, len(lead_in), each, Rank.RULE)
+            candidates += _candidates(spans, len(lead_in), each, Rank.RULE)
+            if each is view:
+                wanted = filter(self.policy.is_wanted, spans)
+                reported = [(span.start - len(lead_in), span.end - len(lead_in)) for span in wanted]
+        return tuple(candidates), reported
 
-    def _by_model(self, views: dict[Request, View], watch: Watch) -> Iterator[tuple[Request, Findings]]:
+    def _by_model(
+        self, views: dict[Request, View], reported: dict[Request, Sequence[Range]], watch: Watch
+    ) -> Iterator[tuple[Request, Findings]]:
         requests = [request for request in views if request.by_model]
         if self._model is None or not requests:
             return
         lead_ins = [self._model.lead_in(without_surrogates(request.context or "")) for request in requests]
         inputs = [lead_in + views[request].text for lead_in, request in zip(lead_ins, requests, strict=True)]
-        readings = self._model.read(inputs, self.policy.biases, self.policy.argmax, watch)
+        known = [
+            [(start + len(lead_in), end + len(lead_in)) for start, end in reported[request]]
+            for lead_in, request in zip(lead_ins, requests, strict=True)
+        ]
+        policy = self.policy
+        readings = self._model.read(
+            inputs, policy.biases, policy.argmax, watch, screen=policy.screen, known=known
+        )
         for request, lead_in, text, reading in zip(requests, lead_ins, inputs, readings, strict=True):
             spans = reading.spans
             if self.policy.uses_rules:

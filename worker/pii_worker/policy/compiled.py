@@ -41,6 +41,7 @@ class CompiledPolicy:
     def __init__(self, policy: Policy, detectors: Detectors, budget: Budget | None) -> None:
         self.fingerprint = to_json(policy)
         self.uses_rules = policy.rules is not False
+        self.screen = policy.screen
         self.argmax = policy.decode == "argmax"
         self.biases = dict(policy.biases or {})
         _check_names("biases", self.biases, detectors.bias_names)

@@ -32,6 +32,7 @@ class Policy(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
             count, and `*` matches anything.
         rules: False turns the rules off.
         model: False turns the model off.
+        screen: Whether a long text is screened first. Default: on for the built-in model, off for others.
         decode: How the model's scores become spans.
         biases: Numbers that trade the model's precision for recall.
     """
@@ -45,6 +46,7 @@ class Policy(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     fields: Mapping[str, Sequence[Value]] | None = None
     rules: bool | None = None
     model: bool | None = None
+    screen: bool | None = None
     decode: Literal["viterbi", "argmax"] | None = None
     biases: Mapping[str, Bias] | None = None
 

@@ -132,7 +132,17 @@ def _digits(value: str) -> int:
 
 
 def _is_name(value: str) -> bool:
-    return _NAME.fullmatch(value) is not None and not ("." in value and value.islower() and " " not in value)
+    is_reference = "." in value and value.islower() and " " not in value
+    is_prompt = " " in value and field_names.is_personal(value) and not value.istitle()
+    return _NAME.fullmatch(value) is not None and not is_reference and not is_prompt
+
+
+def _begins_with_name(value: str) -> bool:
+    """As "Okafor (née Hart)" does, and the prompt "Enter your last name" does not."""
+    words = value.split()
+    if len(words) > 8 or not _NAME.fullmatch(words[0]) or words[0].islower():
+        return False
+    return field_names.topic(value) is None and shapes.words("prose").isdisjoint(words)
 
 
 def _is_address(value: str) -> bool:
@@ -146,7 +156,7 @@ def _is_handle(value: str) -> bool:
 
 
 _SHAPES: dict[str, Callable[[str], bool]] = {
-    "person": _is_name,
+    "person": lambda value: _is_name(value) or _begins_with_name(value),
     "phone": lambda value: _digits(value) >= max(6, len(value) / 3),
     "email": lambda value: _MAILBOX.fullmatch(value) is not None,
     "birth": lambda value: _digits(value) >= 3 and len(value) <= 40,
