@@ -17,9 +17,10 @@ from pii_worker.formats.grid import Heading
 from pii_worker.formats.office.archive import Archive, Element, attribute, attribute_key, local, whole_number
 from pii_worker.formats.office.contents import NO_HEADING, Contents
 from pii_worker.formats.office.layout import Position, find_headings
-from pii_worker.formats.office.names import IDENTIFIER, TEXT, Names
+from pii_worker.formats.office.names import IDENTIFIER, Names
 from pii_worker.formats.office.package import read_package
 from pii_worker.formats.office.runs import Run, Runs
+from pii_worker.formats.office.styles import read_style_names
 
 _Change = Literal["kept", "inserted", "deleted"]
 
@@ -43,7 +44,6 @@ _BREAKS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "rt": " ", "rubyBa
 _NOT_INLINE = frozenset({"pPr", "rPr", "drawing", "pict", "object", "txbxContent"})
 _WORDS_OWN_BOOKMARK = re.compile(r"_(?:Toc|Ref|Hl[kt])\d+|_GoBack|_top|OLE_LINK\d+")
 _FIELD_ARGUMENT = re.compile(r'\\[*@#] *(?:"[^"]*"|\S+)|\\\S(?!\S)|"(?P<quoted>[^"]*)"?|(?P<bare>[^\s"]+)')
-_STYLE_REFERENCES = "pStyle rStyle tblStyle basedOn next link numStyleLink styleLink"
 
 
 class _Piece(NamedTuple):
@@ -82,7 +82,7 @@ def _read_parts(archive: Archive, contents: Contents) -> None:
         for code in _field_codes(root):
             _read_field_code(contents, contents.claim(code), bookmarks)
     contents.place = "styles"
-    _read_style_names(archive, contents)
+    read_style_names(archive, contents)
 
 
 def _read_story(contents: Contents, story: Element) -> None:
@@ -169,7 +169,7 @@ def _add(contents: Contents, paragraphs: Sequence[list[_Piece]], heading: Headin
 def _as_it_stood(paragraph: Sequence[_Piece]) -> Iterator[_Piece]:
     """The text that was kept is only context here. It is written through the paragraph as it stands."""
     before = (piece for piece in paragraph if piece.change != "inserted")
-    for change, group in groupby(before, key=lambda piece: piece.change):
+    for (change, _), group in groupby(before, key=lambda piece: (piece.change, piece.run.element is None)):
         pieces = list(group)
         yield from pieces if change == "deleted" else [_Piece(Run("".join(one.run.text for one in pieces)))]
 
@@ -210,30 +210,3 @@ def _read_field_code(contents: Contents, code: Runs, bookmarks: Names) -> None:
             spans.append((start, end))
     for start, end in spans:
         contents.add_string(code.text[start:end], partial(contents.edit, code, start, end))
-
-
-def _read_style_names(archive: Archive, contents: Contents) -> None:
-    """Word makes a style's ID from its name, so the ID must follow a name that is masked."""
-    names, new_ids = Names(contents, TEXT), dict[str, str]()
-
-    def change_id(style: Element, name: str) -> None:
-        key = attribute_key(style, "styleId") or "styleId"
-        new_ids[style.get(key, "")] = IDENTIFIER.written(name, "")
-        style.set(key, IDENTIFIER.written(name, ""))
-
-    def follow_ids() -> None:
-        for root in archive.trees.values() if new_ids else ():
-            for reference in root.iter(*(f"{{*}}{tag}" for tag in _STYLE_REFERENCES.split())):
-                if attribute(reference, "val") in new_ids:
-                    reference.set(
-                        attribute_key(reference, "val") or "val", new_ids[attribute(reference, "val")]
-                    )
-
-    for _, root in archive.roots("styles"):
-        for style in root.iterfind("{*}style"):
-            name = style.find("{*}name")
-            if name is not None and attribute(style, "customStyle") in ("1", "true"):
-                run = Run.of(name, attribute_key(name, "val") or "val")
-                names.follow(run)
-                names.get(run.text).followers.append(partial(change_id, style))
-    contents.finishers.append(follow_ids)

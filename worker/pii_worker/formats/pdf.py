@@ -19,7 +19,7 @@ from pypdf.generic import DictionaryObject
 
 from pii_worker.errors import InputError
 from pii_worker.formats import text as prose
-from pii_worker.formats.document import Document
+from pii_worker.formats.document import Document, Segment
 from pii_worker.formats.syntax import replaced
 from pii_worker.limits import MIB
 
@@ -54,10 +54,20 @@ def read(data: bytes) -> Document:
     document = prose.read("".join(texts))
     starts = accumulate(map(len, texts), initial=0)
     return document._replace(
+        segments=[piece for segment in document.segments for piece in _by_page(document.text, segment)],
         notes=(*document.notes, *_notes(pages, has_attachments)),
         places=tuple((start, f"page {page.number}") for start, page in zip(starts, pages, strict=False)),
         build=lambda replacements: replaced(document.text, replacements).encode(errors="replace"),
     )
+
+
+def _by_page(text: str, segment: Segment) -> Iterator[Segment]:
+    """A value that runs on to the next page must not take the end of its page with it."""
+    start = segment.start
+    for piece in text[segment.start : segment.end].split(PAGE_END):
+        if piece:
+            yield segment._replace(start=start, end=start + len(piece))
+        start += len(piece) + len(PAGE_END)
 
 
 class _Complaints(logging.Handler):
@@ -172,7 +182,7 @@ def _annotation_lines(annotation: DictionaryObject) -> Iterator[str]:
         label, value = _string(field, "/TU") or _string(field, "/T"), _string(field, "/V")
         if value:
             yield f"{label}: {value}"
-    elif comment := _string(annotation, "/Contents"):
+    elif annotation.get("/Subtype") != "/Link" and (comment := _string(annotation, "/Contents")):
         author = _string(annotation, "/T")
         yield f"Comment by {author}: {comment}" if author else comment
     if target := _string(_dictionary(annotation.get("/A")), "/URI"):

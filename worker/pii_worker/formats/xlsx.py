@@ -92,6 +92,8 @@ class _Workbook:
 
     def _read_declared_names(self) -> None:
         for root in self._trees.values():
+            for element in root.iter(*(f"{{*}}{tag}" for tag in _SHEET_NAMES)):
+                self._formulas.sheets.follow(Run.of(element, _SHEET_NAMES[local(element)]))
             for element in root.iter("{*}definedName", "{*}table", "{*}worksheetSource"):
                 for run in (Run.of(element, "name"), Run.of(element, "displayName")):
                     if not run.text.startswith("_xl"):
@@ -147,8 +149,6 @@ class _Workbook:
             formulas.read_page_header(Run.of(element))
         elif name == "numFmt":
             formulas.read_number_format(Run.of(element, "formatCode"))
-        elif name in _SHEET_NAMES:
-            formulas.sheets.follow(Run.of(element, _SHEET_NAMES[name]))
         elif name in _COLUMN_NAMES:
             run = Run.of(element, _COLUMN_NAMES[name])
             column = formulas.columns.get(self._contents.claim([run]).text.replace("_x000a_", "\n"))

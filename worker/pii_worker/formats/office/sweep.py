@@ -6,7 +6,8 @@ text, or if it looks like words, an address or a path. In any other vocabulary, 
 """
 
 import re
-from functools import partial
+from functools import lru_cache, partial
+from typing import Literal
 
 from pii_worker.formats.grid import Heading
 from pii_worker.formats.office.archive import Element, attribute, attribute_key, local, sibling_tag
@@ -14,6 +15,8 @@ from pii_worker.formats.office.contents import NAME, NO_HEADING, NUMBER, Content
 from pii_worker.formats.office.numbers import number_format
 from pii_worker.formats.office.runs import Run, storable
 from pii_worker.formats.syntax import Replacement
+
+_Reading = Literal["person", "link", "text", "data", "doubtful", "keyword"]
 
 
 def _words(listed: str) -> frozenset[str]:
@@ -36,7 +39,7 @@ _MEASURES = _words("""
 """)
 _TYPED_PROPERTIES = _words("i4 i8 int ui4 ui8 uint r4 r8 decimal date filetime")
 _FONTS_AND_STYLES = _words(
-    "rFonts rFont font altName lsdException latin ea cs sym buFont name Override Default"
+    "rFonts rFont mathFont font altName lsdException latin ea cs sym buFont name Override Default"
 )
 _KEYWORD_LISTS = _words("""
     sqref ref Ignorable Requires uri Type fmla typeface prefixMappings xpath schemaLocation axis ptType
@@ -57,6 +60,9 @@ _NOBODY = re.compile(
     r"(?i)(?:microsoft office |windows )?user|author|unknown(?: author)?|admin(?:istrator)?|owner|none"
     r"|python-docx|openpyxl|apache poi|un-named"
 )
+_DEFAULT_NAME = re.compile(
+    r"(?:Picture|Image|Chart|Text ?Box|Frame|Shape|Rectangle|Group) ?\d+|Normal\.dotm?"
+)
 _PERSON = Heading(("full name",), None)
 _LOGIN = Heading(("username",), None)
 _ENCODED_PLACEHOLDER = re.compile(r"%3C([A-Z][A-Z0-9_a-f]*)%3E")
@@ -65,7 +71,7 @@ _ENCODED_PLACEHOLDER = re.compile(r"%3C([A-Z][A-Z0-9_a-f]*)%3E")
 def sweep(contents: Contents, root: Element) -> None:
     """Add all that is unclaimed under `root` to `contents`."""
     for body in root.iter("{*}txBody", "{*}rich", "{*}t"):
-        if body.find("{*}p") is not None:
+        if len(body) and body.find("{*}p") is not None:
             contents.add_prose(contents.claim(_drawn_text(body)))
     for cache in root.iter("{*}numCache", "{*}numLit", "{*}strCache", "{*}strLit", "{*}lvl"):
         _read_chart_cache(contents, cache)
@@ -75,11 +81,14 @@ def sweep(contents: Contents, root: Element) -> None:
         if element.tail and element.tail.strip():
             contents.add_string(element.tail, partial(_store_tail, element))
         for key, value in element.items():
-            if (element, key) not in contents.claimed and not _MACHINE_MADE.match(str(value)):
-                _read_attribute(contents, Run(str(value), element, str(key)), element)
+            reading = _reading(element.tag, key)
+            if reading == "keyword" or (reading == "doubtful" and not _LOOKS_LIKE_TEXT.search(str(value))):
+                continue
+            if (element, key) not in contents.claimed and not _is_machine_made(str(value)):
+                _read_attribute(contents, Run(str(value), element, str(key)), element, reading)
 
 
-def add_link(contents: Contents, run: Run) -> None:
+def _add_link(contents: Contents, run: Run) -> None:
     """Add a link's target. A URL may hold no angle brackets, so a placeholder's are percent-encoded."""
     shown = _ENCODED_PLACEHOLDER.sub(r"<\1>", contents.claim([run]).text)
     contents.add_string(shown, lambda new: run.write(new.replace("<", "%3C").replace(">", "%3E")))
@@ -116,7 +125,7 @@ def _read_chart_cache(contents: Contents, cache: Element) -> None:
 def _read_text(contents: Contents, element: Element) -> None:
     name, run, parent = local(element), Run.of(element), element.getparent()
     is_office = _OFFICE_TAG.match(element.tag)
-    if (is_office and name in _MEASURES) or _MACHINE_MADE.match(run.text):
+    if (is_office and name in _MEASURES) or _is_machine_made(run.text):
         return
     if name in _PEOPLE:
         _add_person(contents, run, element)
@@ -129,27 +138,41 @@ def _read_text(contents: Contents, element: Element) -> None:
         contents.add_run(run, Heading((*above, name), None) if len(name) > 2 else NO_HEADING)
 
 
-def _read_attribute(contents: Contents, run: Run, element: Element) -> None:
-    owner, name = local(element), (run.attribute or "").rpartition("}")[2]
+@lru_cache(maxsize=4096)
+def _reading(tag: str, key: str) -> _Reading:
+    """How the attribute `key` of an element is read, going by their names alone."""
+    owner, name = tag.rpartition("}")[2], key.rpartition("}")[2]
     if name in _PEOPLE or f"{owner}.{name}" in _PEOPLE:
+        return "person"
+    if name in ("href", "Target"):
+        return "link"
+    if name in _FREE_TEXT or f"{owner}.{name}" in _FREE_TEXT:
+        return "text"
+    if not _OFFICE_TAG.match(tag):
+        return "keyword" if _OFFICE_TAG.match(key) or name == "style" else "data"
+    # VML writes its geometry and colours as lists of words.
+    is_vml = "urn:schemas-microsoft-com:" in tag and name != "id"
+    return "keyword" if is_vml or name in _KEYWORD_LISTS or owner in _FONTS_AND_STYLES else "doubtful"
+
+
+def _read_attribute(contents: Contents, run: Run, element: Element, reading: _Reading) -> None:
+    owner, name = local(element), (run.attribute or "").rpartition("}")[2]
+    if reading == "person":
         _add_person(contents, run, element)
-    elif name == "href" or (name == "Target" and element.get("TargetMode") == "External"):
-        add_link(contents, run)
-    elif name in _FREE_TEXT or f"{owner}.{name}" in _FREE_TEXT:
+    elif reading == "link":
+        if owner != "Relationship" or element.get("TargetMode") == "External":
+            _add_link(contents, run)
+    elif reading == "text":
         key = attribute(element, "name") if owner in ("docVar", "attr") else ""
         contents.add_run(run, _LOGIN if name == "userId" else Heading((key,) if key else (), None))
-    elif not _OFFICE_TAG.match(element.tag):
-        if not _OFFICE_TAG.match(run.attribute or "") and owner != "xml":
-            contents.add_run(run, Heading((owner, name), None))
-    elif _LOOKS_LIKE_TEXT.search(run.text) and not _is_formatting(element, name):
+    elif reading == "data":
+        contents.add_run(run, Heading((owner, name), None))
+    elif "builtinId" not in element.attrib and not run.text.startswith("Office"):
         contents.add_run(run, NAME)
 
 
-def _is_formatting(element: Element, name: str) -> bool:
-    if "urn:schemas-microsoft-com:" in element.tag:
-        return name != "id"  # VML writes its geometry and colours as lists of words.
-    is_ready_made = "builtinId" in element.attrib or element.get(name, "").startswith("Office")
-    return is_ready_made or name in _KEYWORD_LISTS or name == "Target" or local(element) in _FONTS_AND_STYLES
+def _is_machine_made(text: str) -> bool:
+    return bool(_MACHINE_MADE.match(text) or _DEFAULT_NAME.fullmatch(text))
 
 
 def _add_person(contents: Contents, run: Run, element: Element) -> None:
