@@ -15,9 +15,11 @@ _AREA_CODE = re.compile(r"(?i:area|zip|post|postal|country|error|status) code")
 _KINDS_OF_TOPICS = {"phone": "phone", "dial": "phone", "card": "payment_card", "other": None, "version": None}
 
 _SEED_CLUE = re.compile(
-    r"(?i:\bseeds?\b(?![\"'],)|seed_?(?:phrase|words)|mnemonic|wallet|metamask|trezor|bip-?39"
+    r"(?i:seed_?(?:phrase|words)|mnemonic|wallet|metamask|trezor|bip-?39"
     r"|(?:recovery|backup|secret)[ _-]?(?:phrase|words)|助记词|сид-фраз)"
 )
+# Alone, this word is as often an item in a list of keywords, so it must come before the phrase.
+_SEED = re.compile(r"(?i:\bseed\b(?![\"']?,))")
 _NUMBERED = re.compile(r"\d[.):]?[ \t]*\Z")
 _FEWEST_SEED_WORDS = 12
 
@@ -66,7 +68,8 @@ def _values() -> dict[str, str]:
 
 def seed_phrase(text: str, start: int, end: int) -> Place | None:
     """Twelve or more short words with no grammar between them, near a word such as "wallet"."""
-    if not _SEED_CLUE.search(text, max(0, start - 200), min(end, start + 400) + 100):
+    first, last = max(0, start - 200), min(end, start + 400) + 100
+    if not _SEED_CLUE.search(text, first, last) and not _SEED.search(text, first, start + 20):
         return None
     grammar = shapes.words("not_seed_words")
     words = _WORD.finditer(text, start, end)
@@ -83,7 +86,6 @@ def _listed(text: str, words: list[re.Match[str]]) -> list[re.Match[str]]:
 
 def _is_phrase(found: list[re.Match[str]]) -> bool:
     words = [word[0].lower() for word in found]
-    in_order = sum(first <= second for first, second in pairwise(words))
-    if len(words) < _FEWEST_SEED_WORDS or in_order >= len(words) - 2:  # A list of keywords is alphabetical.
+    if len(words) < _FEWEST_SEED_WORDS:
         return False
     return len(set(words)) >= 0.75 * len(words) and sum(map(len, words)) >= 4.2 * len(words)
