@@ -44,6 +44,9 @@ SHAPES = {
     "json-string": Shape(".json", lambda mail: f"{mail}\\n{FILLER}", '{"log": "', '"}'),
     "jsonl": Shape(".jsonl", lambda mail: f"{_object(mail)}\n"),
     "csv": Shape(".csv", lambda mail: f'{mail},"Say ""hello""\n{FILLER}"\r\n', "to,note\r\n"),
+    "mailbox": Shape(
+        ".mbox", lambda mail: f"From - Tue Mar  4 10:12:00 2025\nTo: {mail}\n\n{FILLER * 8}\n\n"
+    ),
     "html-report": Shape(".log", _line, options=("--format", "html")),
 }
 
@@ -69,7 +72,9 @@ def peak_mib(arguments: list[str]) -> float:
 
 def holds_a_value(path: Path) -> bool:
     with path.open("rb") as file:
-        return any(b"@" in block or b"keller" in block for block in iter(lambda: file.read(2**16), b""))
+        return any(
+            b"fastmail" in block or b"keller" in block for block in iter(lambda: file.read(2**16), b"")
+        )
 
 
 def measure(shape: Shape, megabytes: int) -> float:

@@ -2,8 +2,10 @@
 
 import gzip
 import json
+import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -101,6 +103,13 @@ def test_json_and_sarif_give_places_and_failures_without_values(redact, folder):
         "region": {"startLine": 2, "startColumn": 3, "endLine": 2, "endColumn": 28},
     }
     assert json.loads(redact("--check", "--format", "sarif", "clean").out)["runs"][0]["results"] == []
+
+
+def test_the_pre_commit_hook_takes_a_projects_arguments_and_then_file_names(redact, folder):
+    hooks = (Path(__file__).parents[2] / ".pre-commit-hooks.yaml").read_text()
+    entry = re.search("entry: pii-redact (.*)", hooks)[1].split()
+    write(folder, dict.fromkeys("abc", MAIL))
+    assert paths(redact(*entry, "--exclude", "b", "a", "b", "c")) == ["a", "c"]
 
 
 TREE = ["in/a.log", "in/docs/b.md", "in/src/docs/c.md"]

@@ -9,6 +9,7 @@ import sys
 
 import pytest
 
+from benchmarks.robustness.documents import DOCX_PARTS, packed, pdf_of
 from pii_worker.files import outputs
 from pii_worker.files.permissions import PRIVATE
 from pii_worker.formats import compressed
@@ -60,6 +61,20 @@ def test_gzip_within_its_ratio_may_be_of_any_size(monkeypatch):
     monkeypatch.setattr(compressed, "ALWAYS_ALLOWED", 10)
     content = os.urandom(100_000).hex().encode()
     assert b"".join(compressed.expand([gzip.compress(content)])) == content
+
+
+def test_documents_in_a_folder_and_in_reports(redact, folder):
+    (folder / "in").mkdir()
+    (folder / "in/a.docx").write_bytes(packed(DOCX_PARTS))
+    (folder / "in/b.pdf").write_bytes(
+        pdf_of([f"BT /F 12 Tf 72 700 Td ({one}) Tj ET" for one in ("Hi", "ada@gmx.de")])
+    )
+    assert redact("-f", "in", "-o", "out").code == 0
+    assert sorted(path.name for path in (folder / "out").iterdir()) == ["a.docx", "b.pdf.txt"]
+    assert redact("--check", "-f", "in/b.pdf").out.endswith(b"b.pdf:1:1 email (page 2)\n")
+    assert b"<h3>page 2</h3>" in redact("-f", "in/b.pdf", "--format", "html").out
+    assert "name a .txt file" in redact("-f", "in/b.pdf", "-o", "c.pdf").err
+    assert "a file of its own" in redact("-f", "in/a.docx", "in/b.pdf").err
 
 
 def test_as_overrides_the_name(redact_file):

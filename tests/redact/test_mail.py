@@ -9,10 +9,12 @@ from email.message import EmailMessage
 
 import pytest
 
-from pii_worker.formats import mail, sizes
+from benchmarks.robustness.documents import DOCX_PARTS, packed, pdf_of
+from pii_worker.formats import FORMATS, mail, sizes
 
 MAIL = "maria.keller@fastmail.com"
 PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + MAIL.encode()
+PDF = pdf_of([f"BT /F 12 Tf 72 700 Td (to {MAIL}) Tj ET"])
 HEAD = "From: ann@gmx.de\nMIME-Version: 1.0\n"
 
 
@@ -84,6 +86,18 @@ def test_mail_restores_and_is_masked_only_once(redact_file):
     # A character that was an entity comes back as itself, and so needs eight bits.
     expected = readable(original).replace("Zo&euml; M&uuml;ller", "Zoë Müller").replace("7bit", "8bit")
     assert readable(restored) == expected
+
+
+def test_attached_documents_are_masked_and_a_pdf_becomes_text(redact_file):
+    message = EmailMessage()
+    message.set_content("See these.")
+    message.add_attachment(packed(DOCX_PARTS), "application", "octet-stream", filename="a.docx")
+    message.add_attachment(PDF, "application", "pdf", filename="b.pdf")
+    word, pdf = parsed(redact_file("a.eml", message.as_bytes())).iter_attachments()
+    text = FORMATS["docx"].read(word.get_content()).text
+    assert "<EMAIL>" in text and "ada@" not in text
+    assert (pdf.get_filename(), pdf.get_content_type()) == ("b.pdf.txt", "text/plain")
+    assert "to <EMAIL>" in pdf.get_content()
 
 
 def test_a_message_with_no_replacement_keeps_its_bytes():
@@ -209,8 +223,10 @@ def test_what_only_resembles_mail_stays_text(text):
         (f"Hello {MAIL}\n", "--as text"),
         ("Content-Type: message/rfc822\n\n" * 40, "nested"),
         ("".join(f"Content-Type: multipart/mixed; boundary={n}\n\n--{n}\n" for n in range(1200)), "nested"),
+        ("From a\nA: b\n\nFrom a\nContent-Type: text/plain; a*0=b; a*=c\n\n", "message 2: "),
+        ("Subject: " + "=?utf-8?q?a?= " * 10_000, "128 KiB"),
     ],
-    ids=["no headers", "deep messages", "deep parts"],
+    ids=["no headers", "deep messages", "deep parts", "bad parameters", "long header"],
 )
 def test_refusals(redact, folder, content, said):
     (folder / "a.eml").write_text(content)

@@ -116,6 +116,8 @@ def make_parser() -> argparse.ArgumentParser:
     add("--check", action="store_true", help="only list findings, as path:line:column kind")
     add("--write-baseline", type=_path, metavar="F", help="set the present findings aside in this file")
     add("--baseline", type=_path, metavar="F", help="list only the findings that are not in this file")
+    # pre-commit puts a project's own arguments, and then the file names, after the hook's command.
+    add("--hook", action="store_true", help=argparse.SUPPRESS)
     return parser
 
 
@@ -125,6 +127,9 @@ def parse(parser: argparse.ArgumentParser, argv: Sequence[str] | None) -> argpar
         arguments, extras = parser.parse_known_args(argv)
     except argparse.ArgumentError as error:
         parser.error(_without_argument(parser, error))
+    if vars(arguments).pop("hook") and arguments.text and not any(one.startswith("-") for one in extras):
+        arguments.files = [*arguments.files, *map(Path, [arguments.text, *extras])]
+        arguments.text, extras = None, []
     flag = _FLAG.match(extras[0]) if extras else None
     if flag:
         parser.error(f"there is no option {flag[0]}; see --help")

@@ -10,7 +10,7 @@ import codecs
 import re
 from collections.abc import Iterable, Iterator
 
-from pii_worker.errors import InputError
+from pii_worker.errors import InputError, LimitError
 from pii_worker.formats import sizes
 from pii_worker.formats.document import Document
 from pii_worker.formats.mail import mailbox
@@ -60,5 +60,8 @@ def _document(messages: list[tuple[int, bytes]]) -> Document:
         place = (f"message {number}",) if data.startswith(mailbox.ENVELOPE) else ()
         if data.strip() and not mailbox.has_headers(data):
             raise InputError(_NOT_MAIL)
-        writers.append(read_message(data, sheet, place))
+        try:
+            writers.append(read_message(data, sheet, place))
+        except (InputError, LimitError) as error:
+            raise InputError(": ".join([*place, str(error)])) from None
     return sheet.document(lambda changes: b"".join(write(changes) for write in writers))

@@ -59,7 +59,7 @@ def read_content(content: Content, sheet: Sheet, place: Place, read_mail: MailRe
         return lambda changes: content._replace(data=write_mail(changes))
     if format and format.binary:
         return _read_binary(content, format, sheet, place)
-    if content.media_type.startswith("text/") and not content.file_name:
+    if _is_body(content):
         return _read_body(content, format or FORMATS["text"], sheet, place)
     return _read_text_file(content, format, sheet, place)
 
@@ -74,11 +74,17 @@ def described(media_type: str) -> str:
     return f" ({media_type})" if _MEDIA_TYPES.guess_extension(media_type) else ""
 
 
+def _is_body(content: Content) -> bool:
+    return content.media_type.startswith("text/") and not content.file_name
+
+
 def _format_of(content: Content) -> Format | None:
     if content.media_type in _MAIL_TYPES:
         return FORMATS["mail"]
     recognised = by_content(content.data[:_HEAD].decode("latin-1"))
-    if recognised.binary and (content.file_name or not content.media_type.startswith("text/")):
+    # A body may quote another mail's headers, and is still in its own character set.
+    is_quotation = recognised is FORMATS["mail"] and _is_body(content)
+    if recognised.binary and not is_quotation:
         return recognised
     named = by_suffix(PurePosixPath(content.file_name).suffix)
     return named or by_suffix(_MEDIA_TYPES.guess_extension(content.media_type) or "")

@@ -10,6 +10,7 @@ from email.message import Message
 from email.utils import encode_rfc2231, getaddresses, quote
 from typing import NamedTuple
 
+from pii_worker.errors import InputError
 from pii_worker.formats import by_suffix, compressed
 from pii_worker.formats.mail.sheet import Changes, Place, Sheet, Writer
 from pii_worker.formats.mail.words import (
@@ -46,7 +47,7 @@ _BARE_WORD = re.compile(rf'("(?:[^"\\]|\\.)*+"?)|{ENCODED_WORD}')
 _IDS = re.compile(r"(?:\s*+<[^<>\s]*+>,?)++\s*+")
 _PLACEHOLDER_IN_ID = re.compile(r"\{([A-Z][A-Za-z0-9_]*+)\}")
 _PLAIN_NAME = re.compile(r"[A-Za-z-]{1,40}")
-# The standard library's address and parameter parsers take quadratic time on some input.
+# The standard library's address parser takes quadratic time on some input.
 _LONGEST_PARSED = 1 << 16
 
 
@@ -61,7 +62,10 @@ class Parameters(NamedTuple):
         """The parameters in a header's `raw` value."""
         holder = Message()
         holder["header"] = unfolded(raw)
-        (value, _), *named = holder.get_params([("", "")], header="header")
+        try:
+            (value, _), *named = holder.get_params([("", "")], header="header")
+        except (TypeError, ValueError):
+            raise InputError("has a header whose parameters are damaged; mend or remove it") from None
         return cls(value, [(name.lower(), _parameter_text(text)) for name, text in named if name])
 
     def file_name(self) -> str:
@@ -77,7 +81,7 @@ class Parameters(NamedTuple):
         """The header's value, folded with LF."""
         parts = [encode_words(self.value)]
         for name, text in self.named:
-            line = one_line(text).encode(errors="replace").decode()
+            line = one_line(text)
             encoded = f'="{quote(line)}"' if line.isascii() else f"*={encode_rfc2231(line, 'utf-8')}"
             parts.append(name + encoded)
         return ";\n ".join(parts)
@@ -190,7 +194,7 @@ def _ids(line: str, fields: _Fields) -> Writer[str]:
     writers = [fields.add(_PLACEHOLDER_IN_ID.sub(r"<\1>", one)) for one in ids]
 
     def written(text: str) -> str:
-        text = "".join(text.replace("<", "{").replace(">", "}").split())
+        text = "".join(one_line(text).replace("<", "{").replace(">", "}").split())
         return f"<{text}>" if "@" in text else f"<{text}{_NO_DOMAIN}>"
 
     return lambda changes: "\n ".join(written(write(changes)) for write in writers)

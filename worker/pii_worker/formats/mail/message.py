@@ -22,7 +22,9 @@ DEEPEST = 30
 _LEFT_OUT = b"This part could not be read, so it was left out when the message was redacted."
 _LINE_END = re.compile(rb"\r\n|[\r\n]")
 _TRANSFER_ENCODING = "Content-Transfer-Encoding"
-_LONGEST_TYPE = 1 << 13
+# The standard library takes quadratic time over parameters and encoded words.
+_LONGEST_WITH_PARAMETERS = 1 << 13
+_LONGEST_HEADER = 1 << 17
 # These describe the old bytes, and a digest of a short text gives it away.
 _STALE_HEADERS = ("content-length", "content-md5")
 _DROPPED_LINE = (
@@ -38,9 +40,9 @@ _Body = tuple[bytes, Content | None, str]
 
 class _RawPolicy(Compat32):
     def header_fetch_parse(self, name: str, value: str) -> str:
-        if len(value) > _LONGEST_TYPE and _has_parameters(name):
-            # Parsing their parameters takes quadratic time.
-            raise InputError(f"has a {name.title()} header of over {_LONGEST_TYPE:,} bytes, so it is damaged")
+        longest = _LONGEST_WITH_PARAMETERS if _has_parameters(name) else _LONGEST_HEADER
+        if len(value) > longest:
+            raise InputError(f"has a header of over {longest >> 10} KiB, so it is damaged; mend or remove it")
         return value
 
 
@@ -67,7 +69,7 @@ def read_message(data: bytes, sheet: Sheet, place: Place, depth: int = 0) -> Wri
     except RecursionError:
         raise _too_deep() from None
     except (ValueError, TypeError, LookupError):
-        raise InputError("has a Content-Type header that cannot be parsed, so it is damaged") from None
+        raise InputError("has a Content-Type header that cannot be parsed; mend or remove it") from None
     assert isinstance(message, _Part)
     line_end = _LINE_END.search(data)
     return _Tree(sheet, place, line_end[0] if line_end else b"\n").read(message, (), depth)

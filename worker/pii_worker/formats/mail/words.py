@@ -45,13 +45,13 @@ def decode_words(text: str) -> str:
 
 def encode_words(text: str, name: str = "") -> str:
     """`text` as the value of the header `name`: in ASCII, and folded with LF."""
-    text = one_line(text).encode(errors="replace").decode()
+    text = one_line(text)
     return Header(text, "us-ascii" if text.isascii() else "utf-8", header_name=name).encode(" ")
 
 
 def one_line(text: str) -> str:
     """`text` with no line break, which in a restored value would begin a new header."""
-    return _CONTROLS.sub(" ", text)
+    return _CONTROLS.sub(" ", text).encode(errors="replace").decode()
 
 
 def _decoded_run(match: re.Match[str]) -> str:
