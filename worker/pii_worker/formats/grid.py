@@ -62,6 +62,8 @@ def read_grid(rows: Sequence[Row], *, first_is_header: bool = False) -> Grid:
     grid = Grid([], [], lacks_header=False)
     table = _Table([], [], 0)
     rows_under, after_gap = 0, False
+    # Some programs leave a blank line after every row, and then a gap means nothing.
+    gaps_count = 3 * sum(not any(row) for row in rows) < len(rows) or len(rows) < _ROWS_LOOKED_AT
     for index, row in enumerate(rows):
         if index == 0 if first_is_header else _is_header(row, width, table.names, rows_under, after_gap):
             above = table.names if not rows_under and len(table.names) == len(row) else []
@@ -72,7 +74,7 @@ def read_grid(rows: Sequence[Row], *, first_is_header: bool = False) -> Grid:
         else:
             grid.headings.append(table.headings(row))
             rows_under += 2 * sum(map(bool, row)) > width
-        after_gap = not any(row)
+        after_gap = gaps_count and not any(row)
     return grid._replace(lacks_header=not grid.header_rows and rows_under > 0)
 
 
@@ -106,6 +108,8 @@ class _Table:
 
     def headings(self, row: Row) -> list[Heading]:
         headings = self._headings[: len(row)]
+        if len(row) == 1 < self._width:  # A remark, or a row that was cut short.
+            return [Heading(() if row[0].startswith("#") else headings[0].keys, None)]
         headings += [Heading((), (self, index)) for index in range(self._width, len(row))]
         if self.names and any(row[self._width :]):
             # An unquoted separator has pushed some cells to the right, and nothing says which.

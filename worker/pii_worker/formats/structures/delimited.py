@@ -32,7 +32,8 @@ _DOUBLED_QUOTE = escapes_by('""', lambda _: '"')
 _QUOTED = Syntax(_DOUBLED_QUOTE, lambda value: value.replace('"', '""'))
 _QUOTED_BODY = re.compile(r'(?:[^"]++|"")*+')
 # JSON, code and markup have separators too.
-_NO_ROW = re.compile(r"""^\s*(?:[\[{<]|//)|["']\s*:|[=({]\s*["'\[{]|\w\(.*,.*\)[;,]?$|[{(]$|\w=\S""")
+_NO_ROW = re.compile(r"""^\s*(?:[\[{<]|//)|["']\s*:|[=({]\s*["'\[{]|\w\([^(),]*+,|[{(]$|\w=\S""")
+_MOST_LINES_SKIPPED = 2
 _LONGEST_HEADER = 1 << 14
 
 
@@ -139,7 +140,7 @@ def _resume(text: str, rows: Sequence[Row], grid: Grid, separator: str, preamble
 
 
 def find(text: str, start: int, end: int) -> Iterator[Structure]:
-    """The tables in `text[start:end]`, which may be prose or code. A table ends at a line with one cell."""
+    """The tables in `text[start:end]`, which may be prose or code."""
     tried_until = dict.fromkeys(SEPARATORS, start)
     covered = start
     for first, last, following in lines(text, start, end):
@@ -167,12 +168,28 @@ def _may_open(line: str, separator: str) -> bool:
 
 
 def _block(text: str, start: int, end: int, separator: str) -> list[Row]:
-    rows = []
+    """The rows from `start`.
+
+    Blank lines or remarks between them count, if a row of the same width follows.
+    """
+    rows: list[Row] = []
+    skipped: list[Row] = []
     for row in read_rows(text, start, end, separator, in_plain_text=True):
         if len(row.cells) < 2:
+            skipped.append(row)
+            if not rows or len(skipped) > _MOST_LINES_SKIPPED:
+                break
+        elif skipped and (len(row.cells) != len(rows[-1].cells) or _is_spaced(text, row, separator)):
             break
-        rows.append(row)
+        else:
+            rows += (*skipped, row)
+            skipped = []
     return rows
+
+
+def _is_spaced(text: str, row: Row, separator: str) -> bool:
+    """Whether `row` has a space after a separator, as prose and code have."""
+    return any(text.endswith(separator + " ", 0, cell.start) for cell in row.cells)
 
 
 def _judged(text: str, rows: list[Row], separator: str) -> Structure | None:
@@ -181,28 +198,24 @@ def _judged(text: str, rows: list[Row], separator: str) -> Structure | None:
         return None
     cells = contents(text, [row.cells for row in rows])
     width = common_width(cells)
-    while len(cells[-1]) != width and separator + " " in text[rows[-1].start : rows[-1].end]:
+    while len(cells[-1]) != width and (len(cells[-1]) < 2 or _is_spaced(text, rows[-1], separator)):
         del rows[-1], cells[-1]
-    alike = sum(len(row) == width for row in cells)
-    if len(rows) < 2 or 2 * alike < len(rows):
+    count, alike = sum(len(row) > 1 for row in cells), sum(len(row) == width for row in cells)
+    if count < 2 or 2 * alike < count:
         return None
     grid = read_grid(cells)
     found = table(text, rows, grid, separator)
     header = cells[grid.header_rows[-1]] if grid.header_rows else []
-    is_tight = not any(
-        text.endswith(separator + " ", 0, cell.start) for row in rows[:3] for cell in row.cells
-    )
+    is_tight = not any(_is_spaced(text, row, separator) for row in rows[:3])
     has_data = any(is_data(cell) for row in cells[1:20] for cell in row)
-    is_regular = is_tight and alike + 2 >= 0.9 * len(rows)
-    is_plain_header = header_score(header) > (0 if len(rows) > 3 else 3) or (
-        has_data and len(rows) > LONG_TABLE
-    )
+    is_regular = is_tight and alike + 2 >= 0.9 * count
+    is_plain_header = header_score(header) > (0 if count > 3 else 3) or (has_data and count > LONG_TABLE)
     if is_regular and header and all(header[1:-1]) and is_plain_header:
         return found
     is_named = any(field_names.is_personal(key) for segment in found.segments[:1000] for key in segment.keys)
     if is_named and (is_tight or has_data) and all(len(name.split()) <= 5 for name in header):
         return found._replace(is_certain=False, notes=())
-    if is_tight and alike == len(rows) and (header or min(width, alike) > 2):
+    if is_tight and alike == count and (header or min(width, alike) > 2):
         # Code is full of rows of numbers, so a missing header is worth a warning only where a text begins.
         return found._replace(is_certain=False, notes=() if found.start else found.notes)
     return None

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from pii_worker.formats import field_names, structures
-from pii_worker.formats.document import Segment
+from pii_worker.formats.document import Role, Segment
 from pii_worker.formats.grid import read_grid
 from pii_worker.formats.structures import Structure, between, trimmed
 from pii_worker.formats.syntax import MARKUP_ATTRIBUTE, MARKUP_TEXT, Layers
@@ -150,7 +150,7 @@ class _Reader:
             start, end = one.span(one.lastindex or 0)
             keys = (called or tag["name"], name) if field_names.says_nothing(name) else (name,)
             if start < end:
-                role = "name" if name.lower() in _STYLING else "value"
+                role: Role = "name" if name.lower() in _STYLING else "value"
                 self.segments.append(
                     Segment(start, end, self._attribute_layers, keys, (self, tag["name"], keys), role)
                 )
