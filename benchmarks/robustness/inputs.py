@@ -8,7 +8,7 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-from benchmarks.robustness import text_formats
+from benchmarks.robustness import text_formats, view_target
 from pii_worker.rpc.framing import BOM, frame
 
 _TEXTS = [
@@ -94,6 +94,8 @@ def seeds(target: str, scratch: Path) -> list[bytes]:
         return _encoded([*requests, [requests[0], requests[2], {"jsonrpc": "2.0", "method": "stats"}]])
     if target == "astrlink":
         return _encoded([{"version": 1, "id": 7, "texts": [{"id": 0, "text": text}]} for text in _TEXTS])
+    if target == "view":
+        return view_target.SEEDS
     if target == "formats":
         return [seed.encode() for seed in text_formats.SEEDS]
     if target == "policy":

@@ -8,6 +8,7 @@ import json
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from benchmarks.robustness import view_target
 from benchmarks.robustness.text_formats import text_formats
 from pii_manifests import KINDS, PiiError, documents
 from pii_worker.engine import Engine
@@ -186,4 +187,5 @@ TARGETS: dict[str, Target] = {
     "manifest": model_document,
     "policy": policy,
     "formats": text_formats,
+    "view": view_target.view,
 }

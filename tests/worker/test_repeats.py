@@ -78,3 +78,9 @@ def test_allow_beats_the_vault_and_the_old_placeholder_still_restores(detector, 
 
 def test_a_known_name_inside_an_allowed_address_stays(detector):
     assert masked_values(detector, "ngozi@corp.example", policy={"allow_patterns": [".*@corp.example"]}) == []
+
+
+def test_the_pieces_of_a_coloured_value_do_not_spread(detector):
+    once = detector.redact("kim@\x1b[1mlarkmere\x1b[0m.net, see example.net")
+    assert once.text.endswith(", see example.net")
+    assert detector.redact("example.net", once.vault).text == "example.net"

@@ -25,7 +25,6 @@ from pii_worker.policy.settings import PolicyLike, as_policy, overlay, parse_pol
 from pii_worker.redact import Redaction, Style, Vault, check_options
 from pii_worker.redact.masker import Masker
 from pii_worker.redact.request import redact_detected
-from pii_worker.rules.fields import KINDS_OF_FIELDS
 from pii_worker.text.offsets import length
 from pii_worker.text.spans import Text
 from pii_worker.watch import Watch
@@ -178,5 +177,5 @@ class Engine:
         policy = parse_policy(document, "the policy")
         model = self._model if policy.model is False else self.model()
         kinds, scores = ((), {}) if model is None else (model.kinds, model.manifest.min_score)
-        detectors = Detectors(rules.KINDS_FOUND, KINDS_OF_FIELDS, kinds, scores, BIAS_NAMES)
+        detectors = Detectors(rules.KINDS_FOUND, rules.KINDS_FOUND_UNDER_LABELS, kinds, scores, BIAS_NAMES)
         return CompiledPolicy(policy, detectors, Budget() if budgeted else None)

@@ -87,8 +87,10 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     from pii_worker import rules
     from pii_worker.engine import Engine
     from pii_worker.rpc import astrlink, server
+    from pii_worker.text import encoded
 
     rules.load_native_libraries()
+    encoded.load_codecs()
 
     def start() -> Engine:
         manifest = astrlink.read_manifest(options.model_dir) if for_astrlink else options.manifest

@@ -53,7 +53,8 @@ def decoded(written: str, layers: Layers) -> View:
     """The text that `written` stands for under `layers`, with the way back."""
     view = View(written)
     for syntax in layers:
-        view = edited(view, syntax.escapes(view.text))
+        if syntax.escapes is not _no_escapes:
+            view = edited(view, syntax.escapes(view.text))
     return view
 
 

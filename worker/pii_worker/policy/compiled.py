@@ -18,12 +18,13 @@ class Detectors(NamedTuple):
     """What the rules and the model offer.
 
     Attributes:
-        column_kinds: What the rules find under a telling header or key, but not in running text.
+        label_kinds: Those of `rule_kinds` that are found only under a label, a header or a key. The rules
+            cannot stand in for a model on these.
         model_scores: The model's own thresholds, by kind.
     """
 
     rule_kinds: Collection[str]
-    column_kinds: Collection[str]
+    label_kinds: Collection[str]
     model_kinds: Collection[str]
     model_scores: Mapping[str, float]
     bias_names: Collection[str]
@@ -57,12 +58,11 @@ class CompiledPolicy:
         self.rule_kinds = self._wanted.intersection(detectors.rule_kinds if self.uses_rules else ())
         self.uses_model = bool(from_model)
         found = from_model | self.rule_kinds | forced
-        if not found:
+        if not (from_model or forced or self.rule_kinds.difference(detectors.label_kinds)):
             raise PolicyError(
                 "the policy leaves no detector: turn on `rules` or `model`, list `kinds` that they find, "
                 "or add `deny`, `patterns` or `fields`"
             )
-        found |= self._wanted.intersection(detectors.column_kinds if self.uses_rules else ())
         self.kinds = (*(kind for kind in KINDS if kind in found), *sorted(found.difference(KINDS)))
 
         if policy.allow_patterns and self.uses_rules:  # An allowed value of any kind hides what is inside it.

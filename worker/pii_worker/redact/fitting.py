@@ -9,6 +9,7 @@ from pii_worker.detect.merge import Candidate, Rank, merge
 from pii_worker.detect.views import Range
 from pii_worker.formats.document import Document
 from pii_worker.formats.syntax import Layers, stored
+from pii_worker.text.markup import rejoined
 from pii_worker.text.spans import Span
 
 
@@ -21,6 +22,13 @@ def layers_at(document: Document, span: Span) -> Layers:
 def value_of(document: Document, span: Span) -> str:
     """The value as a vault stores it."""
     return stored(document.text[span.start : span.end], layers_at(document, span))
+
+
+def whole_values(document: Document, spans: Sequence[Span]) -> list[tuple[str, str]]:
+    """The distinct values of `spans`, each with its kind. Pieces that markup cut apart count as one."""
+    return list(
+        dict.fromkeys((value_of(document, span), span.label) for span in rejoined(document.text, spans))
+    )
 
 
 def within(spans: Sequence[Span], window: Range) -> list[Span]:

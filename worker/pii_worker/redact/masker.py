@@ -87,11 +87,9 @@ class Masker:
 
         False if some had to be dropped.
         """
-        for span in self._outside_placeholders(detection):
-            if span.label not in _SELF_EVIDENT:
-                self._learn(
-                    self._foreseen, fitting.value_of(detection.document, span), span.label, always=False
-                )
+        for value, kind in fitting.whole_values(detection.document, self._outside_placeholders(detection)):
+            if kind not in _SELF_EVIDENT:
+                self._learn(self._foreseen, value, kind, always=False)
         return not self._foreseen.forget_oldest()
 
     def mask(
@@ -128,9 +126,7 @@ class Masker:
         self._kinds.update(span.label for detection in detections for span in detection.spans)
         found = [self._outside_placeholders(detection) for detection in detections]
         for detection, spans in zip(detections, found, strict=True):
-            for value, kind in dict.fromkeys(
-                (fitting.value_of(detection.document, span), span.label) for span in spans
-            ):
+            for value, kind in fitting.whole_values(detection.document, spans):
                 self._learn(self._known, value, kind, always=self._style in REVERSIBLE)
         return [
             fitting.united(spans, self._recurrences(detection, spans))
@@ -167,6 +163,9 @@ class Masker:
 
     def _learn(self, known: KnownValues, value: str, kind: str, *, always: bool) -> None:
         viewed = make_view(value).text
+        # A vault also holds the pieces of a value that markup cut, such as ".net".
+        if kind in _SELF_EVIDENT and (len(viewed) < 6 or (kind == "email" and "@" not in viewed.strip("@"))):
+            return
         if (always or is_distinctive(viewed, kind)) and not (self._allows and self._allows(viewed)):
             known.add(value, kind)
 

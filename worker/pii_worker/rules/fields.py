@@ -35,7 +35,6 @@ _KINDS = {
     "address": "private_address",
     "street": "private_address",
 }
-KINDS_OF_FIELDS = frozenset({*_KINDS.values(), "common_secret"})
 
 
 class Field(NamedTuple):
