@@ -11,7 +11,7 @@ from collections import Counter
 from pathlib import Path
 
 from benchmarks.rules.corpus import sample
-from pii_worker import rules
+from pii_worker import Detector, Policy
 
 
 def main() -> None:
@@ -23,6 +23,7 @@ def main() -> None:
     )
     parser.add_argument("--list", action="store_true", help="print each distinct value in its line")
     options = parser.parse_args()
+    detector = Detector(policy=Policy(model=False), cache_mb=0)
     for folder in options.folders:
         counts: Counter[str] = Counter()
         examples: dict[str, str] = {}
@@ -30,7 +31,7 @@ def main() -> None:
         size = 0
         for path, text in sample(folder, int(options.mb * 1e6), options.half):
             size += len(text.encode())
-            for span in rules.find(text):
+            for span in detector.detect(text):
                 value = text[span.start : span.end]
                 before = text[max(0, span.start - 50) : span.start].rpartition("\n")[2].lstrip()
                 after = text[span.end : span.end + 20].partition("\n")[0]

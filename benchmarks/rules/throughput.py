@@ -1,4 +1,4 @@
-"""CPU time of the rules: start-up, short texts, real files and hostile input.
+"""CPU time of the view and the rules: start-up, short texts, real files and hostile input.
 
 python -m benchmarks.rules.throughput FOLDER...
 """
@@ -12,6 +12,7 @@ from pathlib import Path
 from benchmarks.rules.corpus import sample
 from benchmarks.rules.examples import fill
 from pii_worker import Detector, rules
+from pii_worker.text.view import make_view
 
 SHORT = {
     "clean": "Could you explain why this loop never ends when the list is empty?",
@@ -28,6 +29,35 @@ HOSTILE = [
     *["tel <<digits 7>> ", "tel ssn sin nhs bsn acct <<digits 3>> <<digits 3>> <<digits 3>> "],
     *["+4<<digits 1>> <<digits 3>> <<digits 3>> <<digits 2>> <<digits 2>> ", "0<<digits 3>> <<digits 6>> "],
     *["GB<<digits 2>> ", "1.2.3.<<digits 1>> ", "<<base64 64>>"],
+    *[
+        "one ",
+        "seed word ",
+        "一",
+        "王@",
+        "/home/a",
+        "7z -p",
+        "7z ",
+        "PASS a\n",
+        "user=a:",
+        "born 1",
+        "住所市1",
+    ],
+    *[
+        "a=<<base64 24>> ",
+        "-----BEGIN CERTIFICATE-----pwd=<<alnum 9>> ",
+        "1-",
+        "ip-1-2-3-4 ",
+        "adresse 1 rue A",
+    ],
+    *["%41", "%252525", "&amp;", "&#1", "=3D", "=\n", "=?utf-8?q?", "?a=b+", "<b>a</b>", "<b a ", "\x1b[1m"],
+    *[
+        "zip sshpass -p a1b2 ",
+        "curl --auth a:b1c2 ",
+        "a 1\n",
+        "a 1111 1111\n1111 1111 ",
+        "ab-<<alnum 12>>\n",
+        "415 472 0132 \n",
+    ],
 ]
 
 
@@ -37,7 +67,9 @@ def seconds(texts: Sequence[str], rounds: int = 3) -> float:
     for _ in range(rounds):
         began = time.process_time()
         for text in texts:
-            rules.find(text)
+            view = make_view(text)
+            for reading in (view, *view.earlier):
+                rules.find(reading.text)
         best = min(best, time.process_time() - began)
     return best
 
@@ -77,7 +109,7 @@ def main() -> None:
         small, large = (hostile_text(unit, size) for size in (10_000, 40_000))
         rules.find(small[:500])
         costs.append((*(seconds([text], 1) * 1e6 / len(text.encode()) for text in (large, small)), unit))
-    print(f"the dearest of {len(HOSTILE)} hostile texts, in µs per byte at 10,000 and 40,000 characters:")
+    print(f"the slowest of {len(HOSTILE)} hostile texts, in µs per byte at 10,000 and 40,000 characters:")
     for large_cost, small_cost, unit in sorted(costs, reverse=True)[:8]:
         print(f"  {small_cost:5.2f} {large_cost:5.2f}  {unit!r}")
 

@@ -106,6 +106,10 @@ def test_ranges_survive_the_way_there_and_back(parts, data):
             "ring 415-555-\n0132 or (415)\n555-0133, +44 20\n7946 0958",
             "ring 415-555-0132 or (415) 555-0133, +44 20 7946 0958",
         ),
+        (
+            "phone: 415 555\n0132, account 4821 9375\n1022 ok",
+            "phone: 415 555 0132, account 4821 9375 1022 ok",
+        ),
         ("to GB82\nWEST 1234 5698 7654 32 today", "to GB82 WEST 1234 5698 7654 32 today"),
         ("zz-a8Kq2LmX\n9pRt4VwZ7bN\nc3Hd\nnext", "zz-a8Kq2LmX9pRt4VwZ7bNc3Hd\nnext"),
     ],
@@ -131,6 +135,7 @@ def test_encodings_and_markup_are_read_through(text, read):
         "GET / 200 5120\n2031-04-12 10:00:00 GET",
         "a,55555555\n55554444,b",
         "ring +44 20 7946 0958\n12 High Street",
+        "Tel: 555-0132\n120 High Street",
         "ring 415-555-0132\n415-555-0133 too",
         "zz-a8Kq2LmX9pRt\nzz-4VwZ7bNc3Hd1",
         "from my_package_name\nimportSomething",

@@ -21,7 +21,7 @@ _SWITCH_OR_PORTS = re.compile(r"/[a-z]+(?::\w+)?|[\d.]+:\d+(?::\d+)?|(?:CRAM-MD|
 _OPEN_QUOTE = re.compile(r"([\"'])[\w.@\\/-]*[:%,]\Z")
 # A URN, a port and a path, or an image's tag.
 _NOT_AFTER_A_USER = re.compile(r":|^\d+[/.-]|^[\da-f-]{32,}$")
-_LOGIN_BEFORE = re.compile(r"\b(?:USER|NICK) \S|\b331 |(?:Command:|C:|-->)\s+PASS \Z")
+_LOGIN_BEFORE = re.compile(r"\b(?:USER|NICK) \S|\b331 |(?:[Cc]ommand:?|C:|-->)\s+PASS \Z")
 _LOGIN_AFTER = re.compile(r"\s+(?:NICK |USER |\W{0,8}(?:[25]30 |OK ))")
 _INFLECTED = re.compile(r"[a-z]{2,}(?:ly|[^s]s|ed|ing)")
 _MORE_WORDS = re.compile(r"(?: [a-z]+){2}")
@@ -50,7 +50,7 @@ def assigned(text: str, start: int, end: int) -> Place | None:
         fills_line = opens_line and _LINE_END.match(text, value.end) is not None
         if values.is_code(value.text, _is_plain(name, sign, line, fills_line, value.text)):
             return None
-    return values.whole(text, value) if shapes.passes(value.text, grade) else None
+    return values.full_extent(text, value) if shapes.passes(value.text, grade) else None
 
 
 def argument(text: str, start: int, end: int, grade: str) -> Place | None:
@@ -58,7 +58,7 @@ def argument(text: str, start: int, end: int, grade: str) -> Place | None:
     value = values.read(text, end)
     if value is None or (not value.quoted and (_is_usage(value.text) or _is_sentence(text, start, value))):
         return None
-    return values.whole(text, value) if shapes.passes(value.text, grade) else None
+    return values.full_extent(text, value) if shapes.passes(value.text, grade) else None
 
 
 def after_user(text: str, start: int, end: int, grade: str) -> Place | None:
@@ -73,6 +73,9 @@ def after_user(text: str, start: int, end: int, grade: str) -> Place | None:
     value = text[end:closing]
     if value.startswith("//") or (grade == "mixed" and _NOT_AFTER_A_USER.search(value)):
         return None
+    # Groups have short names, or their user's.
+    if opening and len(value) >= 10 and value.isalpha() and value not in opening[0]:
+        grade = "password"
     return (end, closing) if shapes.passes(value, grade) else None
 
 
@@ -104,7 +107,7 @@ def introduced(text: str, start: int, end: int, grade: str) -> Place | None:
             return None
         if in_english and shapes.is_word(word):
             return None
-    return values.whole(text, value) if shapes.passes(value.text, grade) else None
+    return values.full_extent(text, value) if shapes.passes(value.text, grade) else None
 
 
 def grade_of(name: str, before: str = "") -> str | None:
@@ -196,6 +199,8 @@ def _is_usage(value: str) -> bool:
 
 def _is_sentence(text: str, start: int, value: values.Value) -> bool:
     """Whether a flag is being talked about, so that the word after it is not its argument."""
+    if value.text.endswith("n't"):
+        return True
     if not value.text.isalpha() or not value.text[1:].islower() or text[value.start - 1] != " ":
         return False
     before = text[max(0, start - 60) : start + 1].rpartition("\n")[2].lower().split()

@@ -14,7 +14,7 @@ _MESSAGE_ID = re.compile(r"(?:(?:message-?id|msgid)[:=]|in-reply-to:) ?<?\Z", re
 _URL_ESCAPES = re.compile(r".*%(?:0[9AD]|2[0267CF]|3[A-F]|5B|7[BC])", re.IGNORECASE)
 _CODE_OBJECTS = frozenset({"self", "this", "np", "torch", "tf", "jnp", "cls"})
 _NOT_MAILBOXES = re.compile(
-    r"git@.*|.*@(?:openssh\.com|libssh\.org|lysator\.liu\.se(?<=-cbc@.{14})|\d(?:\.\d)?x\.\w+)"
+    r"git@.*|LL@li\.org|.*@(?:openssh\.com|libssh\.org|lysator\.liu\.se(?<=-cbc@.{14})|\d(?:\.\d)?x\.\w+)"
 )
 _DOTTED_BEFORE = re.compile(r"(?<=\d\.)|(?<=[=~<>]=)(?<!\w=)|(?<=\W[\^~§])|(?<=§ )")
 _DOTTED_AFTER = re.compile(
@@ -25,7 +25,9 @@ _PACKAGE_BEFORE = re.compile(r"(?:(?<![\w/.:])[A-Z][A-Za-z]+/|[a-z][-_]|\d:)\Z")
 _PACKAGE_AFTER = re.compile(r"-\d{1,2}(?![\d.])|-\d+\.\d+(?![\d.])")
 _HOST_AFTER = re.compile(r":\d\d|/32\b| port | - \S+ \[")
 _LOW_QUAD = re.compile(r"(?:\d\d?|1[0-6]\d)(?:\.\d{1,5}){3}")
-_VERSION_BEFORE = re.compile(r"(?i:\b(?:version|firmware)[\"']?[ :=]{1,3}[\"']?)\Z")
+_VERSION_BEFORE = re.compile(
+    r"(?i:\b(?:version|firmware)(?: (?:updated|upgraded|bumped) to)?[\"' :=]{1,5})\Z"
+)
 _VERSION_CHANGE = re.compile(
     r"(?i:\b(?:bump(?:s|ed)?|(?:up|down)grad(?:e[sd]?|ing)|versions?"
     r"|(?:driver|firmware|bios|sdk)s?(?: updated?)?)\b)"
@@ -191,7 +193,7 @@ def _is_version(text: str, start: int, end: int, octets: list[int]) -> bool:
     if text.endswith((" from ", " by ", "://", "@"), 0, start):
         return False
     # Hardly any real address is made of such small numbers.
-    return max(octets) < 32 or (first < 10 and (last == 0 or (second < 30 and third == 0)))
+    return max(octets) < 32 or (first < 32 and last == 0) or (first < 10 and second < 30 and third == 0)
 
 
 def ipv6(text: str, start: int, end: int) -> Place | None:

@@ -17,6 +17,11 @@ _EPOCH = re.compile(r"1[2-9]\d{8}(?:\d{3})?")
 _CHINESE = re.compile(r"[\u4e00-\u9fff]")
 _MORE_PAIRS = re.compile(r" (?!0[1-9](?: \d\d){4})(?:\d[0-9a-fA-F]|[a-fA-F]\d|ff|FF)(?![\w:/]| [a-z]{3})")
 _ROW = re.compile(r"(?<![\w+.:/-])[1-9]\d*(?: +\d+){2,}(?![\w:/-])")
+_WORD_BEFORE = re.compile(r"[A-Za-z%)]:? +\Z")
+_LEADS_TO_PHONE = re.compile(
+    r"(?:\b(?i:at|on|is|it's|or|to|try|use|me|us|text|number|no|home|work|office|direct|main|desk|[cfhmoptw])"
+    r"|[A-Z][a-z]+ [A-Z][a-z]+|@[\w.-]+):? +\Z"
+)
 _PHONE_ROW = re.compile(r"\b\d{3} \d{3} \d{4}$")
 _IN_PATH = re.compile(r"(?<=[A-Za-z]/)")
 _NOT_PHONES = frozenset({"other", "version", "bank", "card", "document"})
@@ -69,7 +74,10 @@ def spaced(text: str, start: int, end: int, *regions: str) -> Place | None:
 
 
 def _is_plain_row(text: str, start: int, end: int) -> bool:
-    """Whether the numbers are round, in square brackets, or beside a line of figures of other widths."""
+    """Whether the numbers follow a row's title, are round or bracketed, or lie beside other figures."""
+    before = text[max(0, start - 40) : start]
+    if _WORD_BEFORE.search(before) and not _LEADS_TO_PHONE.search(before) and " 555 " not in text[start:end]:
+        return True
     numbers = [int(group) for group in text[start:end].split()]
     if all(number % 10 == 0 for number in numbers) or all(number % 16 == 0 for number in numbers):
         return True

@@ -10,7 +10,7 @@ _FIELD = (
     r"|address|number|account|card|date|url|ip|host|id|value|string|密码|密钥|令牌|邮箱|姓名|手机号)"
 )
 _OWNER = r"(?:[a-z]{1,20}[ _-]|[你您]的){0,4}"
-_URGING = r"(?:your|insert|enter|paste|put|add|replace|with)"
+_URGING = r"(?:your|insert|enter|paste|put|add|replace|change|this|with)"
 # With nothing between the words, only known ones can be told from a password.
 _GLUED = (
     r"(?:(?:own|api|app|access|auth|secret|private|client|account|bot|db|database|license|aws|openai|github|jwt"

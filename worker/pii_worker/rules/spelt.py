@@ -15,12 +15,13 @@ _AREA_CODE = re.compile(r"(?i:area|zip|post|postal|country|error|status) code")
 _KINDS_OF_TOPICS = {"phone": "phone", "dial": "phone", "card": "payment_card", "other": None, "version": None}
 
 _SEED_CLUE = re.compile(
-    r"(?i:seed_?(?:phrase|words)|mnemonic|wallet|metamask|trezor|bip-?39"
-    r"|(?:recovery|backup|secret)[ _-]?(?:phrase|words)|助记词|сид-фраз)"
+    r"(?i:seed_?(?:phrase|words)|mnemonic|wallet|metamask|trezor|bip-?39|(?:12|24|twelve)[ -]words?"
+    r"|recovery(?::|[ _-]?(?:phrase|words|key))|(?:backup|secret)[ _-]?(?:phrase|words)"
+    r"|pass ?phrase|助记词|сид-фраз)"
 )
 # Alone, this word is as often an item in a list of keywords, so it must come before the phrase.
 _SEED = re.compile(r"(?i:\bseed\b(?![\"']?,))")
-_NUMBERED = re.compile(r"\d[.):]?[ \t]*\Z")
+_NUMBERED = re.compile(r"\d[.):]?[ \t|]*\Z")
 _FEWEST_SEED_WORDS = 12
 
 
@@ -43,9 +44,9 @@ def _kind_of_number(text: str, start: int, length: int) -> str | None:
     clue = clues.nearest(text, start)
     if clue.topic and length >= 6 and (clue.label or clue.topic not in ("other", "version")):
         return _KINDS_OF_TOPICS.get(clue.topic, "account")
-    if length < 9:
+    if length < 7:
         return None
-    return "phone" if length in (10, 11) else "payment_card" if length in (15, 16) else "account"
+    return "phone" if length in (7, 10, 11) else "payment_card" if length in (15, 16) else "account"
 
 
 def _digits_of_words(spoken: str) -> str:

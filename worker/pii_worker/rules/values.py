@@ -40,12 +40,15 @@ _DIGIT = re.compile(r"\d")
 
 
 class Value(NamedTuple):
+    """A value's `text` without its quotes, and where that starts."""
+
     start: int
     text: str
     quoted: bool
 
     @property
     def end(self) -> int:
+        """Where the value ends, before any closing quote."""
         return self.start + len(self.text)
 
 
@@ -98,8 +101,8 @@ def _closing(text: str, start: int, quote: str) -> int | None:
     return end
 
 
-def whole(text: str, value: Value) -> Place:
-    """An accepted bare value may go on beyond the part that was judged."""
+def full_extent(text: str, value: Value) -> Place:
+    """Where `value` lies in `text`. A long bare one may go on beyond the part that was judged."""
     cut_short = not value.quoted and len(value.text) >= shapes.JUDGED - 2
     tail = _BARE_TAIL.match(text, value.end) if cut_short else None
     return value.start, tail.end() if tail else value.end

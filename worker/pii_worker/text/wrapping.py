@@ -29,6 +29,13 @@ _WHOLE_NUMBER = re.compile(
     """,
     re.VERBOSE | re.ASCII,
 )
+_LABEL = re.compile(
+    r"(?i:\b(?:tel|(?:tele)?phone|mobile|cell|fax|call|account|acct|ssn|social security)\b)\D{0,20}\d"
+)
+# After a label any form will do, if the first half is too short to be all of it or both are in fours.
+_HALVES = re.compile(
+    r"(?:[ (-]?\d){2,6}[)-]?\n\d{2}(?:[ -]?\d){1,7}|\d{4}(?: \d{4}){1,3}\n\d{4}(?: \d{2,4}){0,2}"
+)
 _GROUP = re.compile(r"(?<![^ ])[^ ]")
 _LETTER = re.compile(r"[^\W\d]|\+\d")
 _LIST_NUMBER = re.compile(r"\d\d?[.)]\s")
@@ -53,6 +60,8 @@ def breaks_in_numbers(text: str) -> Iterator[Rewrite]:
         after = text[end : end + _REACH].partition("\n")[0]
         if _LETTER.search(before) or _LETTER.search(after):  # Else these are rows of figures.
             joint = _joint(tail[0], found["head"])
+            if joint is None and _LABEL.search(before) and _HALVES.fullmatch(f"{tail[0]}\n{found['head']}"):
+                joint = "" if tail[0].endswith("-") else " "
             if joint is not None:
                 yield window + len(text[window : found.start()].rstrip(" \r")), end, joint
 
