@@ -112,6 +112,17 @@ def test_only_a_possible_placeholder_and_an_unfinished_event_wait():
     assert restorer.feed(delta("IL_1>, b")[7:]) == delta("jonas@gmx.de, b")
 
 
+def test_prose_after_json_is_not_escaped():
+    restored = VAULT.restore(delta('{"ok": 1}\nIt is <COMMON_SECRET_1>', finish_reason="stop"), format="chat")
+    assert restored == delta(f'{{"ok": 1}}\nIt is {SECRET}', finish_reason="stop")
+
+
+def test_a_long_event_comes_out_with_the_chunk_that_ends_it():
+    restorer, text = VAULT.restorer("chat"), "word " * 5000
+    fed = [restorer.feed(chunk) for chunk in cut(delta(f"{text}<EMAIL_1>"), 999)]
+    assert fed[-1] == delta(f"{text}jonas@gmx.de")
+
+
 def test_choices_do_not_mix():
     stream = (
         delta("<EMA") + delta("<COMMON", 1) + delta("IL_1> <", finish_reason="stop") + delta("_SECRET_1>", 1)
@@ -158,6 +169,7 @@ def test_a_reply_that_repeats_a_long_value_is_refused():
         ("Hello <EMAIL_1>", {}, "leave `format` out"),
         ('{"choices": [', {}, "not valid JSON"),
         (": pii-worker {]\n", {}, "`pending` has been changed"),
+        pytest.param("".join(delta("<", index) for index in range(1100)), {}, "at once", id="crowded"),
         ("{}", {"escape": "json"}, "leave `escape` out"),
         ("{}", {"format": "xml"}, "`format` must be"),
         ("{}", {"format": None, "tool_arguments": False}, "only for the format"),

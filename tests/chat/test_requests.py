@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 
 from pii_worker import Client, Detector, InputError, LimitError, Text
+from pii_worker.formats import FORMATS
+from pii_worker.redact.restoring import restore_document
 
 CASES = Path(__file__).with_name("cases")
 MAIL = "jonas@gmx.de"
@@ -67,6 +69,7 @@ READ = [
     said({"type": "document", "title": MARK, "source": {"type": "file", "file_id": "file_1"}}),
     said({"type": "file", "file": {"filename": MARK, "file_id": "file-1"}}),
     said({"type": "text", "text": "a", "citations": [{"type": "char_location", "cited_text": MARK}]}),
+    said({"type": "text", "text": "[" * 99 + MARK}),
     said({"type": "search_result", "source": MARK}),
     item(type="function_call_output", call_id="call_1", output=MARK),
     item(type="local_shell_call", action={"type": "exec", "env": {"ID": MARK}}),
@@ -160,6 +163,16 @@ def test_a_file_of_json_in_a_tool_call_comes_back_as_it_was(detector):
     assert json.loads(result.vault.restore(json.dumps({"content": [masked]}), format="chat")) == {
         "content": [call]
     }
+
+
+def test_a_masked_request_restores_as_a_file(detector):
+    record = {"password": 'pl"um4\\tree', "phone": 4155550132}
+    body = json.dumps(
+        said({"type": "tool_use", "input": record}, {"type": "tool_result", "content": json.dumps(record)})
+    )
+    result = redact(detector, body)
+    document = FORMATS["chat"].read(result.text)
+    assert result.text != body == document.rebuilt(restore_document(document, result.vault)[0])
 
 
 def test_a_coding_session_keeps_its_tools_reasoning_and_code(detector):

@@ -61,7 +61,7 @@ def shown_in(text: str) -> Iterator[Shown]:
     """The placeholders of any style in `text`, escaped or not."""
     if any(sign in text for sign in ("<", "\\u00", "&", "%3")):
         for match in _SHOWN.finditer(text):
-            body, kind = (group.replace("\\", "") for group in match.groups())
+            body, kind = match[1].replace("\\", ""), match[2].replace("\\", "")
             yield Shown(match.start(), match.end(), f"<{body}>", kind.lower())
 
 

@@ -23,6 +23,7 @@ from pii_worker.formats.syntax import Replacement, escape_json, replaced
 from pii_worker.redact.restoring import Restoration
 
 _STATE_LINE = ": pii-worker "
+_MOST_CHANNELS = 1024
 _LEAD = 4
 # The leads of a text that is known to be prose, and of one that is known to be JSON.
 _PROSE, _ARGUMENTS = "text", '{"'
@@ -53,7 +54,7 @@ class _Channel(msgspec.Struct, omit_defaults=True):
 
 class _State(msgspec.Struct, omit_defaults=True):
     channels: dict[str, _Channel] = {}
-    in_array: bool = False
+    open_arrays: int = 0
 
 
 class ReplyStream:
@@ -71,7 +72,7 @@ class ReplyStream:
             at = event.end
         if partial:
             return "".join(output), _state_line(state) + text[at:]
-        if text.startswith("{", at) and not state.in_array:
+        if text.startswith("{", at) and not state.open_arrays:
             raise InputError("the reply is not valid JSON; if more of it is to come, pass `partial`")
         # A stream that was broken off ends as it came.
         closed = self._close(state, [""], _COMMA_AFTER if text[at:] else _COMMA_BEFORE)
@@ -80,12 +81,18 @@ class ReplyStream:
     def _event(self, text: str, event: Event, state: _State) -> str:
         written = text[event.start : event.end]
         if event.data is None:
-            closed = self._close(state, [""], _COMMA_BEFORE) if events.ends_stream(text, event) else ""
-            state.in_array = written == "[" or (state.in_array and written != "]")
+            ends = events.ends_stream(text, event) and state.open_arrays <= 1
+            closed = self._close(state, [""], _COMMA_BEFORE) if ends else ""
+            state.open_arrays = max(0, state.open_arrays + (written == "[") - (written == "]"))
             return closed + written
-        found = reply.contents(event.data, streamed=event.kind == "server-sent" or state.in_array)
+        found = reply.contents(event.data, streamed=event.kind == "server-sent" or state.open_arrays > 0)
         for name in found.opens:
             state.channels.setdefault(name, _Channel(lead=""))
+        # Each event that closes something looks at every channel, so their number bounds the cost.
+        if len(state.channels) + len(found.closes) > _MOST_CHANNELS:
+            raise InputError(
+                f"the reply streams over {_MOST_CHANNELS} texts at once; ask for it without streaming"
+            )
         pieces = [piece for piece in found.pieces if self._tool_arguments or not piece.is_tool]
         last_pieces = {piece.channel: piece for piece in pieces}
         replacements: list[Replacement] = []
@@ -129,10 +136,11 @@ class ReplyStream:
         escaped, at = [], 0
         for start, stop, value in found:
             channel.string_lead = _string_lead(channel.string_lead, text[at:start])
-            in_nested_json = _JSON_LEAD.match(channel.string_lead or "")
-            escaped.append(
-                (start, stop, restoration.escape(restoration.escape(value) if in_nested_json else value))
-            )
+            if channel.string_lead is not None:
+                value = restoration.escape(value)
+                if _JSON_LEAD.match(channel.string_lead):
+                    value = restoration.escape(value)
+            escaped.append((start, stop, value))
             at = start
         if partial:
             channel.string_lead = _string_lead(channel.string_lead, text[at:end])
@@ -148,7 +156,7 @@ class ReplyStream:
             before, after = channel.event
             if rest := self._advance(channel, "", partial=False):
                 written = before + escape_json(rest) + after
-                made.append(in_array.format(written) if state.in_array else written)
+                made.append(in_array.format(written) if state.open_arrays else written)
         return "".join(made)
 
 

@@ -79,18 +79,30 @@ class Restoration:
         end = _before_unfinished_escape(text) if is_json and partial else len(text)
         view = decoded(text[:end], (JSON_STRING,) if is_json else ())
         quotes = "" if partial and not self._has_numbers else "'\"" if is_json else "'"
-        replacements, viewed_end = [], len(view.text)
+        replacements: list[Replacement] = []
+        between, at, viewed_end, size = [], 0, len(view.text), 0
         for mark in spellings.marks(quotes, partial=partial).finditer(view.text):
+            start, stop = mark.span()
             if mark.lastgroup == "tail":
-                viewed_end, end = mark.start(), view.to_original(*mark.span())[0]
-            elif (value := self._value(mark)) is not None:
-                start, stop = mark.span()
-                if mark.lastgroup == "number" and not _drops_quotes(mark, value, text, view):
-                    start, stop = start + 1, stop - 1
-                replacements.append((*view.to_original(start, stop), value))
-        settled = passed + view.text[:viewed_end]
-        self.note_altered(settled, partial=partial)
-        return Step(replacements, end, self._altered_so_far(settled) if partial else "")
+                viewed_end, end = start, view.to_original(start, stop)[0]
+                break
+            between.append(view.text[at:start])
+            at = stop
+            value = self._value(mark)
+            if value is None:
+                continue
+            if mark.lastgroup == "number" and not _drops_quotes(mark, value, text, view):
+                start, stop = start + 1, stop - 1
+            if view.passes:
+                start, stop = view.to_original(start, stop)
+            replacements.append((start, stop, value))
+            size += len(value)
+            # `write` counts exactly. This refuses early what surely cannot fit.
+            if self._room is not None and size > self._room + 2 * len(text):
+                raise _too_big()
+        rest = passed + "\0".join([*between, view.text[at:viewed_end]])
+        self.note_altered(rest, partial=partial)
+        return Step(replacements, end, self._altered_so_far(rest) if partial else "")
 
     def escape(self, value: str) -> str:
         """`value` as the inside of a JSON string."""
@@ -105,8 +117,7 @@ class Restoration:
             self._room -= sum(sizes[new] for _, _, new in replacements)
             self._room += json_size("".join(text[start:end] for start, end, _ in replacements))
             if self._room < 0:
-                message = "the restored text is too big for a frame; restore it in parts, with `partial`"
-                raise LimitError("frame_bytes", MAX_FRAME_BYTES, message)
+                raise _too_big()
         return replaced(text, replacements)
 
     def _value(self, mark: re.Match[str]) -> str | None:
@@ -121,11 +132,11 @@ class Restoration:
         return self._spelled[written]
 
     def note_altered(self, text: str, *, partial: bool = False) -> None:
-        """Add the altered placeholders in `text` to `unknown`. With `partial`, its last word may go on."""
+        """Note the altered placeholders in `text`, which has no sound ones. With `partial` it may go on."""
         for match in spellings.ALTERED.finditer(text) if _SUFFIX_SIGN.search(text) else ():
             body = match["loose"] or match["bare"]
             may_go_on = partial and match["bare"] and match.end() == len(text)
-            if body and not may_go_on and spellings.placeholder_of(body) in self._values:
+            if not may_go_on and spellings.placeholder_of(body) in self._values:
                 self.unknown[match[0]] = None
 
     def _altered_so_far(self, text: str) -> str:
@@ -179,19 +190,26 @@ def restore_document(document: Document, values: Mapping[str, str]) -> tuple[lis
     """
     text, restoration = document.text, Restoration(values)
     by_segment: dict[Segment, list[Replacement]] = {}
-    for shown in placeholders.shown_in(text):
+    # A label such as `<EMAIL>` stands for no value.
+    places = [shown for shown in placeholders.shown_in(text) if placeholders.parse(shown.placeholder)]
+    for shown in places:
         segment = _segment_around(document, shown)
         by_segment.setdefault(segment, []).extend(_in_segment(text, shown, segment, restoration))
     replacements = [
         one for segment, its in by_segment.items() if its for one in _enclosed(text, segment, its)
     ]
-    restoration.note_altered(text)
+    restoration.note_altered(replaced(text, ((shown.start, shown.end, "\0") for shown in places)))
     return replacements, list(restoration.unknown)
 
 
 def json_size(text: str) -> int:
     """The bytes that `text` takes inside a JSON string."""
     return len(escape_json(text).encode())
+
+
+def _too_big() -> LimitError:
+    message = "the restored text is too big for a frame; restore it in parts, with `partial`"
+    return LimitError("frame_bytes", MAX_FRAME_BYTES, message)
 
 
 def _drops_quotes(mark: re.Match[str], number: str, text: str, view: View) -> bool:
@@ -220,12 +238,19 @@ def _segment_around(document: Document, shown: placeholders.Shown) -> Segment:
 def _in_segment(
     text: str, shown: placeholders.Shown, segment: Segment, restoration: Restoration
 ) -> Iterator[Replacement]:
-    start, end = shown.start, shown.end
+    start, end, is_json = shown.start, shown.end, False
     # The quotes around a masked number lie outside its segment.
-    if shown.kind.endswith(placeholders.AS_NUMBER) and text[start - 1 : start] == text[end : end + 1] == "'":
-        start, end = start - 1, end + 1
+    if shown.kind.endswith(placeholders.AS_NUMBER):
+        if text[start - 1 : start] == text[end : end + 1] == "'":
+            start, end = start - 1, end + 1
+        elif segment == segment._replace(start=start, end=end, role="value") and segment.layers[-1:] == (
+            JSON_STRING,
+        ):
+            quote = len(encoded('"', segment.layers[:-1]))
+            start, end, segment = start - quote, end + quote, segment._replace(layers=segment.layers[:-1])
+            is_json = True
     view = decoded(text[start:end], tuple(syntax for syntax in segment.layers if syntax.escape))
-    for first, last, value in restoration.step(view.text).replacements:
+    for first, last, value in restoration.step(view.text, is_json=is_json).replacements:
         first, last = view.to_original(first, last)
         yield start + first, start + last, encoded(value, segment.layers)
 

@@ -40,11 +40,11 @@ _NUMBER = rf"{NAME}(?<={AS_NUMBER.upper()})_(?:{SUFFIX})"
 
 _LOOSE_NAME = "[A-Za-z][A-Za-z0-9_]{0,63}"
 ALTERED = re.compile(
-    rf"{_WHOLE}|[<\[{{] ?(?P<loose>(?:{_LOOSE_NAME} )?{_LOOSE_NAME}[_ -](?i:{SUFFIX})) ?[>\]}}]"
+    rf"[<\[{{] ?(?P<loose>(?:{_LOOSE_NAME} )?{_LOOSE_NAME}[_ -](?i:{SUFFIX})) ?[>\]}}]"
     rf"|\b(?P<bare>{NAME}_(?:{SUFFIX}))\b",
     re.ASCII,
 )
-"""Matches with the group `loose` or `bare` may be altered placeholders. Others are sound ones."""
+"""In the text between placeholders, what may be an altered one. Its body is the group `loose` or `bare`."""
 
 ALTERED_SO_FAR = (
     re.compile(r"[<\[{] ?([\w -]{0,84})\Z", re.ASCII),

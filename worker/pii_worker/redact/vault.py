@@ -11,6 +11,8 @@ from pii_worker.redact.restoring import Escape, Restoration, Restored, TextStrea
 
 ReplyFormat = Literal["text", "chat"]
 
+_LONG_EVENT = 4096
+
 
 class Vault(Mapping[str, str]):
     """A read-only map from placeholders to values. Redacting returns a new one.
@@ -120,7 +122,11 @@ class Restorer:
         if not isinstance(chunk, str | bytes):
             raise InputError("`chunk` must be a string or bytes; pass '' for an empty chunk")
         text = chunk if isinstance(chunk, str) else self._decode(chunk, final=False)
-        restored, self._pending = self._stream.restore(self._pending + text, partial=True)
+        self._pending += text
+        # An event that holds an image takes many chunks, and need not be parsed for each.
+        if len(self._pending) - len(text) > _LONG_EVENT and not any(end in text for end in "\r\n}"):
+            return ""
+        restored, self._pending = self._stream.restore(self._pending, partial=True)
         return restored
 
     def flush(self) -> str:

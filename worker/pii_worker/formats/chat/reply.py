@@ -26,17 +26,20 @@ _SIGNED_TYPES = {"thinking", "thinking_delta", "redacted_thinking", "compaction"
 _UNTOUCHED_KEYS = {"reasoning_details", "encrypted_content", "signature", "thoughtSignature", "logprobs"}
 _TOOL_KEYS = {"tool_calls", "function_call", "functionCall", "toolCall", "executableCode"}
 # What an event must repeat for a client to know where its piece belongs.
-_ADDRESS = {
+_ADDRESS = (
     "type",
     "index",
     "item_id",
     "output_index",
+    *_PART_INDEXES,
     "sequence_number",
     "thought",
     "jsonPath",
-    *_PART_INDEXES,
+)
+_ALSO_UNDER: dict[str | int, tuple[str, ...]] = {
+    "": ("id", "object", "created", "model", "responseId", "modelVersion"),
+    "content": ("role",),
 }
-_ENVELOPE = {"id", "object", "created", "model", "responseId", "modelVersion"}
 
 
 class Piece(NamedTuple):
@@ -65,18 +68,8 @@ class Contents(NamedTuple):
 def contents(event: Value, *, streamed: bool) -> Contents:
     """What is to be restored in `event`. Unless it is `streamed`, it is a whole reply."""
     found = Contents([], [], [])
-    kind = event["type"].string
-    if not streamed:
-        pass
-    elif kind in _ENDINGS or event["error"]:
-        found.closes.append("")
-    elif kind.startswith("response."):
-        _responses(event, kind, found)
-    elif kind.startswith("content_block_"):
-        _messages(event, kind, found)
-    else:
-        _completions(event, found)
-        _gemini(event, found)
+    if streamed:
+        _add_streamed(event, found)
     continued = {piece.value for piece in found.pieces}
     found.pieces.extend(piece for piece in _whole(event, is_tool=False) if piece.value not in continued)
     return found
@@ -92,18 +85,29 @@ def event_around(piece: Value) -> tuple[str, str]:
         if owner.kind == "array":
             before, after = f"[{before}", f"{after}]"
             continue
-        repeated = _ADDRESS | (
-            _ENVELOPE if owner.parent is None else {"role"} if owner.key == "content" else set()
-        )
+        repeated = (owner[key] for key in (*_ALSO_UNDER.get(owner.key, ()), *_ADDRESS))
         members = [
             f'"{member.key}":{json.dumps(member.string) if member.kind == "string" else member.source},'
-            for member in owner.children
-            if member.key in repeated and member.kind not in ("object", "array")
+            for member in repeated
+            if member and member.key != value.key and member.kind not in ("object", "array")
         ]
         if owner["logprobs"].kind == "array":
             members.append('"logprobs":[],')
         before, after = f"{{{''.join(members)}{json.dumps(value.key)}:{before}", f"{after}}}"
     return before, after
+
+
+def _add_streamed(event: Value, found: Contents) -> None:
+    kind = event["type"].string
+    if kind in _ENDINGS or event["error"]:
+        found.closes.append("")
+    elif kind.startswith("response."):
+        _responses(event, kind, found)
+    elif kind.startswith("content_block_"):
+        _messages(event, kind, found)
+    else:
+        _completions(event, found)
+        _gemini(event, found)
 
 
 def _completions(event: Value, found: Contents) -> None:
@@ -189,6 +193,11 @@ def _is_tool(value: Value) -> bool:
     return kind.endswith("tool_use") or "_call" in kind or kind in ("mcp_approval_request", "program")
 
 
+def is_signed_thought(part: Value) -> bool:
+    """Whether `part` is Gemini's signed reasoning. An answer or a call may carry a signature too."""
+    return _is_thought(part) and bool(part["thoughtSignature"] or part["thought_signature"])
+
+
 def _is_thought(part: Value) -> bool:
     return part["thought"].source == "true"
 
@@ -196,4 +205,4 @@ def _is_thought(part: Value) -> bool:
 def _is_signed(value: Value) -> bool:
     if value.kind != "object":
         return False
-    return value["type"].string in _SIGNED_TYPES or (_is_thought(value) and bool(value["thoughtSignature"]))
+    return value["type"].string in _SIGNED_TYPES or is_signed_thought(value)

@@ -20,11 +20,12 @@ from pii_manifests import KINDS
 from pii_worker.errors import InputError
 from pii_worker.formats import json as json_format
 from pii_worker.formats import text as text_format
-from pii_worker.formats.chat.values import Value, parse_value
+from pii_worker.formats.chat.reply import is_signed_thought
+from pii_worker.formats.chat.values import Value
 from pii_worker.formats.document import Document, Segment, nested, shifted
 from pii_worker.formats.json_limits import too_deep
 from pii_worker.formats.structures import records
-from pii_worker.formats.structures.json_tree import Parse, parse
+from pii_worker.formats.structures.json_tree import parse
 from pii_worker.formats.syntax import JSON_NUMBER, JSON_STRING, Syntax, decoded, escape_json
 
 _NUMBER = JSON_NUMBER._replace(restores_number=True)
@@ -213,7 +214,7 @@ def _is_signed_reasoning(block: Value) -> bool:
         return True
     if kind in ("thinking", "compaction", "reasoning.text"):
         return bool(block["signature"].string)
-    return block["thought"].source == "true" and bool(block["thoughtSignature"] or block["thought_signature"])
+    return is_signed_thought(block)
 
 
 def _medium(value: Value, under: str) -> str | None:
@@ -230,11 +231,10 @@ def _medium(value: Value, under: str) -> str | None:
 
 def _json_document(text: str, depth: int) -> Document | None:
     """The document for `text` if it is one object or array. JSON in strings is opened `depth` deep."""
-    root = parse_value(text) if _OPENS_JSON.match(text) else None
-    if root is None or text[root.node.end :].strip():
+    parsed = parse(text, 0, len(text)) if _OPENS_JSON.match(text) else None
+    if parsed is None or not parsed.is_complete or text[parsed.stopped :].strip():
         return None
-    end = root.node.end
-    structure = records.structure(text, Parse(root.node, end, end, is_complete=True), _WRITING)
+    structure = records.structure(text, parsed, _WRITING)
     segments: list[Segment] = []
     for segment in structure.segments:
         inner = None
