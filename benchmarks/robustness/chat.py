@@ -53,7 +53,7 @@ def reply_seeds() -> list[bytes]:
     """Each API's body and stream. The stream's events also come as an array, which is easier to damage."""
     apis = import_module("tests.chat_apis")
     reply = "To &lt;EMAIL_1&gt; <", ['{"a": "<EMAIL_1>", "n": "<PHONE_AS_NUMBER_1>"}']
-    seeds = []
+    seeds: list[str] = []
     for api in apis.APIS.values():
         stream = api.stream(*reply, 14)
         seeds += stream, json.dumps(api.body(*reply)), json.dumps(apis.events_of(stream))

@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from chat_apis import APIS, SIGNATURE, cut, events_of, server_sent
+from hosts import Host
 from pii_worker import InputError, LimitError, Vault
 from pii_worker.redact import restore
 
@@ -121,6 +122,17 @@ def test_a_long_event_comes_out_with_the_chunk_that_ends_it():
     restorer, text = VAULT.restorer("chat"), "word " * 5000
     fed = [restorer.feed(chunk) for chunk in cut(delta(f"{text}<EMAIL_1>"), 999)]
     assert fed[-1] == delta(f"{text}jonas@gmx.de")
+
+
+def test_a_second_worker_can_finish_a_stream(standin):
+    api, text, pending = APIS["Completions"], "", ""
+    first, _, second = api.stream("<EMAIL_1>", ['{"to": "<EMAIL_1>"}'], 4).partition("IL_1")
+    for chunk, partial in ((first + "IL", True), ("_1" + second, False)):
+        with Host("--manifest", standin()) as host:
+            options = {"vault": dict(VAULT), "format": "chat", "tool_arguments": False}
+            step = host.call("restore", text=pending + chunk, partial=partial, **options)
+        text, pending = text + step["text"], step["pending"]
+    assert api.gathered(text) == ("jonas@gmx.de", ['{"to": "<EMAIL_1>"}'])
 
 
 def test_choices_do_not_mix():

@@ -146,6 +146,7 @@ def test_stats_count_the_cache(standin):
             host.call("detect", texts=["Zed and Zed"])
         stats = host.call("stats")
     assert stats.pop("cache_bytes") > 0
+    assert stats.pop("tokens_screened_out") == 0
     assert stats == {"requests": 2, "tokens_read": 6, "tokens_inferred": 3, "cache_hits": 1}
 
 

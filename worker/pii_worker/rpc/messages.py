@@ -115,6 +115,7 @@ class StatsResult(Result, frozen=True):
     requests: int
     tokens_read: int
     tokens_inferred: int
+    tokens_screened_out: int
     cache_hits: int
     cache_bytes: int
 

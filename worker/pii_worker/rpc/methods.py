@@ -48,8 +48,9 @@ def info(engine: Engine, params: InfoParams) -> InfoResult:
 
 def stats(engine: Engine, requests: int) -> StatsResult:
     """The counters of `engine`, which has had `requests` so far."""
-    inferred = engine.model().inference.tokens_inferred
-    return StatsResult(requests, engine.tokens_read, inferred, engine.cache.hits, engine.cache.size)
+    model = engine.model()
+    tokens = engine.tokens_read, model.inference.tokens_inferred, model.tokens_screened_out
+    return StatsResult(requests, *tokens, engine.cache.hits, engine.cache.size)
 
 
 def texts_of(params: DetectParams) -> list[Text]:
