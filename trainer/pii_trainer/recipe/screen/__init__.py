@@ -1,0 +1,48 @@
+"""The recipe's last stage: training the screen, and adding it to the installed model."""
+
+import json
+from pathlib import Path
+
+import torch
+from msgspec.structs import replace
+
+from pii_installer import export
+from pii_manifests import documents
+from pii_manifests.files import file_entry, write_atomically
+from pii_trainer.recipe.screen import fitting, texts
+from pii_trainer.recipe.screen.network import Network, piece_features
+from pii_worker.model.screen import SCREEN_FILE
+
+_EPOCHS = 2
+
+
+def train(data: Path, work: Path, manifest: Path) -> Path:
+    """Train the screen, going on from where an earlier call stopped, and return its graph.
+
+    Args:
+        data: The folder of public sets.
+        work: The recipe's work folder, with the vocabulary and the teacher's labels.
+        manifest: The folder or runtime manifest of the model whose findings in real text the screen learns.
+    """
+    folder, start = work / "screen", work / "round-0"
+    graph = folder / SCREEN_FILE
+    if graph.exists():
+        return graph
+    texts.label_with_model(data / "unlabelled", manifest, folder / "labelled")
+    tokenizer = export.load_tokenizer(start)
+    embeddings = export.load_classifier(start)[0].get_input_embeddings().get_parameter("weight").detach()
+    torch.manual_seed(0)
+    network = Network(piece_features(json.loads(tokenizer.to_str())["model"]["vocab"], embeddings))
+    encoded = fitting.encode(texts.lessons(data, work / "labelled", folder / "labelled"), tokenizer)
+    fitting.fit(network, encoded, _EPOCHS, folder / "checkpoint")
+    write_atomically(graph, network.to_graph().SerializeToString())
+    return graph
+
+
+def add_to(manifest: Path, graph: Path) -> None:
+    """Copy the screen's `graph` beside the runtime `manifest`, and list it there, which turns it on."""
+    write_atomically(manifest.with_name(SCREEN_FILE), graph.read_bytes())
+    located = documents.load_runtime(manifest)
+    others = [entry for entry in located.files if entry.path != SCREEN_FILE]
+    files = (*others, file_entry(manifest.parent, SCREEN_FILE))
+    write_atomically(manifest, documents.encode(replace(located, model_dir=".", files=files)))
