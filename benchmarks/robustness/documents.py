@@ -8,8 +8,8 @@ import io
 import zipfile
 from collections.abc import Mapping, Sequence
 
+from pii_worker.errors import InputError
 from pii_worker.formats import FORMATS
-from pii_worker.formats.document import Document
 
 _SCHEMAS = "http://schemas.openxmlformats.org"
 _LINKS = f'xmlns:r="{_SCHEMAS}/officeDocument/2006/relationships"'
@@ -100,7 +100,7 @@ def seeds(format: str) -> list[bytes]:
     return ["\0".join(f"{name}\n{content}" for name, content in parts.items()).encode(), packed(parts)]
 
 
-def check(format: str, data: bytes) -> Document:
+def check(format: str, data: bytes) -> None:
     """Read `data`. Unless it is refused, it can be built with every segment masked, and then read again."""
     if format != "pdf" and not data.startswith(b"PK"):
         parts = (part.partition(b"\n") for part in data.split(b"\0"))
@@ -113,5 +113,7 @@ def check(format: str, data: bytes) -> Document:
     )
     assert isinstance(built, bytes)
     if format != "pdf":
-        FORMATS[format].read(built)
-    return document
+        try:
+            FORMATS[format].read(built)
+        except InputError as error:
+            raise AssertionError("the masked file cannot be read") from error

@@ -34,7 +34,7 @@ def with_directory_field(data, offset, value):
         (packed({**DOCX_PARTS, "word/header1.xml": "<a>"}), "not valid XML"),
         (packed({**DOCX_PARTS, "WORD/document.xml": "<a/>"}), "two of its parts"),
         (with_directory_field(packed(DOCX_PARTS), 24, struct.pack("<I", 1 << 30)), "more than 256 MiB"),
-        (packed({**DOCX_PARTS, "a.xml": "<a>" + "<a/>" * 6_000_000}), "XML tags"),
+        (packed({**DOCX_PARTS, "a.xml": "<a>" + "<a/>" * 4_000_000}), "XML tags"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -118,6 +118,7 @@ def test_what_word_itself_wrote_is_not_offered_to_the_detectors():
         "<w:r><w:t>mkeller@northwind</w:t><w:noBreakHyphen/><w:t>mail.com</w:t></w:r>",
         f'<w:r><w:instrText>HYPERLINK "mailto:{EMAIL[:4]}</w:instrText>'
         f'<w:instrText>{EMAIL[4:]}"</w:instrText></w:r>',
+        '<w:r><w:fldChar><w:ffData><w:name w:val="Maria_Keller"/></w:ffData></w:fldChar></w:r>',
         '<w:fldSimple w:instr="AUTHOR Maria Keller \\* MERGEFORMAT"/>',
         '<w:bookmarkStart w:name="Maria_Keller"/><w:r><w:instrText>REF Maria_Keller \\h</w:instrText></w:r>',
         '<w:r><w:drawing><wp:docPr name="Maria Keller.png" descr="Photo of Maria Keller"/></w:drawing></w:r>',
@@ -149,6 +150,17 @@ def test_a_date_control_loses_its_hidden_copy(mask):
         "1985"
         not in mask("docx", with_body(f"<w:tbl><w:tr>{cells}</w:p></w:tc></w:tr></w:tbl>")).everything()
     )
+
+
+def test_a_chart_keeps_its_references_and_loses_its_values(mask):
+    def series(kind, value):
+        return f"<{kind}Ref><f>Sheet1!$B$1</f><{kind}Cache><pt><v>{value}</v></pt></{kind}Cache></{kind}Ref>"
+
+    chart = f"<ser><tx>{series('str', 'Phone')}</tx>{series('str', EMAIL)}{series('num', 4155550123)}</ser>"
+    original = with_body("", **{"word/charts/chart1.xml": f"<chartSpace>{chart}</chartSpace>"})
+    assert "$B$1" not in FORMATS["docx"].read(original).text
+    expected = chart.replace(EMAIL, "&lt;EMAIL_1&gt;").replace("4155550123", "0")
+    assert expected in mask("docx", original).everything()
 
 
 def test_other_parts_are_read_or_named(mask):

@@ -34,6 +34,15 @@ def test_it_gives_masked_text_page_by_page(mask):
     assert [name for _, name in FORMATS["pdf"].read(data).places] == ["page 1", "page 2"]
 
 
+def test_a_value_does_not_take_the_end_of_its_page():
+    document = FORMATS["pdf"].read(pdf_of([page_of("Maria"), page_of("Keller")]))
+    assert [document.text[one.start : one.end] for one in document.segments] == ["Maria", "Keller"]
+
+
+def test_an_empty_page_is_a_warning():
+    assert FORMATS["pdf"].read(pdf_of([page_of("a"), ""])).notes == ("there is nothing at all on page 2",)
+
+
 def test_a_table_is_read_under_its_headers(mask):
     table = page_of("Staff", "Last name|Password|Qty", "Okafor|tulip-Rain7|4", "Lindqvist|x9!Kq2#mv|12")
     assert b"<PRIVATE_PERSON_1>\t<COMMON_SECRET_1>\t4\n" in mask("pdf", pdf_of([table])).data

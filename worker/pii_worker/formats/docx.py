@@ -16,6 +16,7 @@ from pii_worker.formats.document import Document
 from pii_worker.formats.grid import Heading
 from pii_worker.formats.office.archive import Archive, Element, attribute, attribute_key, local, whole_number
 from pii_worker.formats.office.contents import NO_HEADING, Contents
+from pii_worker.formats.office.formulas import Formulas
 from pii_worker.formats.office.layout import Position, find_headings
 from pii_worker.formats.office.names import IDENTIFIER, Names
 from pii_worker.formats.office.package import read_package
@@ -42,6 +43,7 @@ _CHANGES: dict[str, _Change] = {
 _BREAKS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "rt": " ", "rubyBase": " "}
 # Text boxes are read after their paragraph, and a drawing's own text by the sweep.
 _NOT_INLINE = frozenset({"pPr", "rPr", "drawing", "pict", "object", "txbxContent"})
+_BOOKMARK_ATTRIBUTES = {"bookmarkStart": "name", "hyperlink": "anchor", "name": "val"}
 _WORDS_OWN_BOOKMARK = re.compile(r"_(?:Toc|Ref|Hl[kt])\d+|_GoBack|_top|OLE_LINK\d+")
 _FIELD_ARGUMENT = re.compile(r'\\[*@#] *(?:"[^"]*"|\S+)|\\\S(?!\S)|"(?P<quoted>[^"]*)"?|(?P<bare>[^\s"]+)')
 
@@ -64,23 +66,21 @@ def _read_parts(archive: Archive, contents: Contents) -> None:
         contents.place = _STORIES[local(root)]
         for story in (root, *root.iter("{*}txbxContent")):
             _read_story(contents, story)
-        for picker in root.iterfind(".//{*}sdtPr/{*}date"):
-            _follow_date_picker(contents, picker)
+        for control in root.iter("{*}sdt"):
+            _follow_date_picker(contents, control)
     contents.place = "bookmarks"
     bookmarks = Names(contents, IDENTIFIER)
     for root in stories:
-        for element in root.iter("{*}bookmarkStart", "{*}hyperlink"):
-            key = attribute_key(element, "name" if local(element) == "bookmarkStart" else "anchor")
-            # In a link with a target, the anchor is the fragment of a URL.
-            is_fragment = local(element) == "hyperlink" and attribute(element, "id")
-            if key and is_fragment:
-                contents.add_run(Run.of(element, key))
-            elif key and not _WORDS_OWN_BOOKMARK.fullmatch(element.get(key, "")):
-                bookmarks.follow(Run.of(element, key))
+        _read_bookmarks(contents, root, bookmarks)
     contents.place = "field codes"
     for root in stories:
         for code in _field_codes(root):
             _read_field_code(contents, contents.claim(code), bookmarks)
+    contents.place = "a chart"
+    formulas = Formulas(contents)
+    for _, root in archive.roots("chartSpace"):
+        for reference in root.iter("{*}f"):
+            formulas.read(Run.of(reference))
     contents.place = "styles"
     read_style_names(archive, contents)
 
@@ -174,16 +174,29 @@ def _as_it_stood(paragraph: Sequence[_Piece]) -> Iterator[_Piece]:
         yield from pieces if change == "deleted" else [_Piece(Run("".join(one.run.text for one in pieces)))]
 
 
-def _follow_date_picker(contents: Contents, picker: Element) -> None:
+def _follow_date_picker(contents: Contents, control: Element) -> None:
     """A date control holds its date twice. The copy that is not shown goes when the other is masked."""
-    control, key = next(picker.iterancestors("{*}sdt"), picker), attribute_key(picker, "fullDate")
+    picker = control.find("{*}sdtPr/{*}date")
+    key = None if picker is None else attribute_key(picker, "fullDate")
+    if picker is None or key is None:
+        return
     shown = [text.text for text in control.iter("{*}t")]
 
     def finish() -> None:
-        if key and shown != [text.text for text in control.iter("{*}t")]:
+        if shown != [text.text for text in control.iter("{*}t")]:
             del picker.attrib[key]
 
     contents.finishers.append(finish)
+
+
+def _read_bookmarks(contents: Contents, root: Element, bookmarks: Names) -> None:
+    """Bookmarks, the links to them, and form fields, each of which is named as its bookmark is."""
+    for element in (*root.iter("{*}bookmarkStart", "{*}hyperlink"), *root.iterfind(".//{*}ffData/{*}name")):
+        key = attribute_key(element, _BOOKMARK_ATTRIBUTES[local(element)])
+        if key and local(element) == "hyperlink" and attribute(element, "id"):
+            contents.add_run(Run.of(element, key))  # With a target, the anchor is the fragment of a URL.
+        elif key and not _WORDS_OWN_BOOKMARK.fullmatch(element.get(key, "")):
+            bookmarks.follow(Run.of(element, key))
 
 
 def _field_codes(root: Element) -> Iterator[list[Run]]:

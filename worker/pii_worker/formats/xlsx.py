@@ -155,6 +155,8 @@ class _Workbook:
             column.followers.append(lambda new: run.write(new.replace("\n", "_x000a_")))
         elif name == "Relationship" and element.get("Target", "").startswith("#"):
             formulas.read(Run.of(element, "Target"))
+        elif name == "hyperlink" and element.get("display") == element.get("location"):
+            formulas.read(Run.of(element, "display"))
         for key in _FORMULA_ATTRIBUTES:
             # With a target, a link's location is the fragment of a URL.
             if key in element.attrib and not (name == "hyperlink" and attribute(element, "id")):

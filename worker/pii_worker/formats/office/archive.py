@@ -22,7 +22,7 @@ DAMAGED = "is damaged ({}); open it in the program that made it, and save it aga
 
 MAX_EXPANDED_BYTES = 256 * MIB
 MAX_XML_BYTES = 64 * MIB
-MAX_XML_MARKS = 6_000_000
+MAX_XML_MARKS = 4_000_000
 MAX_PARTS = 10_000
 MAX_EMBEDDING = 3
 

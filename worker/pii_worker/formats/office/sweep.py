@@ -73,8 +73,9 @@ def sweep(contents: Contents, root: Element) -> None:
     for body in root.iter("{*}txBody", "{*}rich", "{*}t"):
         if len(body) and body.find("{*}p") is not None:
             contents.add_prose(contents.claim(_drawn_text(body)))
+    titles = {series: series.findtext("{*}tx//{*}v") for series in root.iter("{*}ser")}
     for cache in root.iter("{*}numCache", "{*}numLit", "{*}strCache", "{*}strLit", "{*}lvl"):
-        _read_chart_cache(contents, cache)
+        _read_chart_cache(contents, cache, titles.get(next(cache.iterancestors("{*}ser"), cache)))
     for element in root.iter():
         if element.text and (element, None) not in contents.claimed and element.text.strip():
             _read_text(contents, element)
@@ -99,18 +100,17 @@ def _drawn_text(body: Element) -> list[Run]:
     return [Run.of(one) if local(one) == "t" else Run("\n") for one in body.iter("{*}p", "{*}t", "{*}br")]
 
 
-def _read_chart_cache(contents: Contents, cache: Element) -> None:
-    """A chart keeps a copy of the cells that it shows."""
+def _read_chart_cache(contents: Contents, cache: Element, title: str | None) -> None:
+    """A chart keeps a copy of the cells that it shows. Its numbers stand under their series' `title`."""
     points = cache.findall("{*}pt/{*}v") or cache.findall("{*}pt")
     if not points:
         return
     is_numeric = local(cache).startswith("num") or cache.get("formatCode") is not None
-    series = next(cache.iterancestors("{*}ser"), cache)
-    title = series.findtext("{*}tx//{*}v") if is_numeric else None
-    heading = Heading((title,) if title else (), cache)
+    heading = Heading((title,) if title and is_numeric else (), cache)
     format = number_format(cache.findtext("{*}formatCode") or cache.get("formatCode", ""))
 
     def store_number(run: Run, replacements: list[Replacement]) -> None:
+        # A point must stay a number, so it cannot hold a placeholder.
         run.write(format.store(replacements[0][2]) or "0")
 
     for run in map(Run.of, points):
@@ -148,6 +148,8 @@ def _reading(tag: str, key: str) -> _Reading:
         return "link"
     if name in _FREE_TEXT or f"{owner}.{name}" in _FREE_TEXT:
         return "text"
+    if owner == "Relationship":
+        return "keyword"
     if not _OFFICE_TAG.match(tag):
         return "keyword" if _OFFICE_TAG.match(key) or name == "style" else "data"
     # VML writes its geometry and colours as lists of words.
