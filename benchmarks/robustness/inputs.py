@@ -2,13 +2,14 @@
 
 import copy
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from random import Random
 from typing import Any
 
-from benchmarks.robustness import text_formats, view_target
+from benchmarks.robustness import chat, documents, mail, text_formats, view_target
 from pii_worker.rpc.framing import BOM, frame
 
 _TEXTS = [
@@ -80,6 +81,16 @@ def build_model(folder: Path, form: str = "installed") -> Path:
     return Path(import_module("tests.standins").build(folder, "guard", form=form))
 
 
+_OWN_SEEDS: dict[str, Callable[[], list[bytes]]] = {
+    "formats": lambda: [seed.encode() for seed in text_formats.SEEDS],
+    "view": lambda: view_target.SEEDS,
+    "chat_request": chat.request_seeds,
+    "chat_reply": chat.reply_seeds,
+    "mail": lambda: list(mail.SEEDS),
+    **{format: partial(documents.seeds, format) for format in ("docx", "xlsx", "pdf")},
+}
+
+
 def seeds(target: str, scratch: Path) -> list[bytes]:
     requests = [
         {"jsonrpc": "2.0", "id": number, "method": method, "params": params}
@@ -94,10 +105,8 @@ def seeds(target: str, scratch: Path) -> list[bytes]:
         return _encoded([*requests, [requests[0], requests[2], {"jsonrpc": "2.0", "method": "stats"}]])
     if target == "astrlink":
         return _encoded([{"version": 1, "id": 7, "texts": [{"id": 0, "text": text}]} for text in _TEXTS])
-    if target == "view":
-        return view_target.SEEDS
-    if target == "formats":
-        return [seed.encode() for seed in text_formats.SEEDS]
+    if target in _OWN_SEEDS:
+        return _OWN_SEEDS[target]()
     if target == "policy":
         return [
             *_encoded([_POLICY, {"min_score": 1}]),

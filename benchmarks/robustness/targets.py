@@ -8,7 +8,8 @@ import json
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from benchmarks.robustness import view_target
+from benchmarks.robustness import chat, mail, view_target
+from benchmarks.robustness import documents as office_and_pdf
 from benchmarks.robustness.text_formats import text_formats
 from pii_manifests import KINDS, PiiError, documents
 from pii_worker.engine import Engine
@@ -179,6 +180,21 @@ def policy(data: bytes, engine: Engine) -> None:
         assert edges == sorted(edges) and all(span.start < span.end <= len(_SAMPLE.text) for span in spans)
 
 
+def mail_message(data: bytes, _: Engine) -> None:
+    """Mail is refused, or else can be written again; no warning quotes it."""
+    with _refusal_allowed():
+        for note in mail.check(_planted(data)):
+            _check_message(note)
+
+
+def _document(format: str) -> Target:
+    def target(data: bytes, _: Engine) -> None:
+        with _refusal_allowed():
+            office_and_pdf.check(format, _planted(data))
+
+    return target
+
+
 TARGETS: dict[str, Target] = {
     "frames": frames,
     "jsonrpc": jsonrpc,
@@ -188,4 +204,8 @@ TARGETS: dict[str, Target] = {
     "policy": policy,
     "formats": text_formats,
     "view": view_target.view,
+    "chat_request": chat.chat_request,
+    "chat_reply": chat.chat_reply,
+    "mail": mail_message,
+    **{format: _document(format) for format in ("docx", "xlsx", "pdf")},
 }

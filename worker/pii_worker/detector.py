@@ -12,7 +12,16 @@ from pii_worker.watch import Watch
 
 
 class Detector(Interface):
-    """Runs the model that `manifest` names, or else the built-in one. Thread-safe."""
+    """Finds and masks values in this process. Thread-safe; make one and keep it.
+
+    Args:
+        manifest: The path of a runtime manifest from `pii-install`. The default is the built-in model.
+        policy: What to report: a `Policy`, a dict, or the path of a policy file.
+        threads: Threads for inference. The default is every core that the process may use.
+        cache_mb: Memory for results that may be needed again. 0 turns the cache off.
+        max_text_mb: The most text in one call.
+        provider: "cpu" (the default), "cuda", "coreml" or "directml".
+    """
 
     def __init__(
         self,
