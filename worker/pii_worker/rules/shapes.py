@@ -169,7 +169,13 @@ def is_random(value: str, shortest: int = 12) -> bool:
 
 
 def passes(value: str, grade: str) -> bool:
-    """Whether `value` is good enough for a place that asks for `grade`."""
+    """Whether `value` is a secret, in a place that asks for `grade`.
+
+    The less a place proves, the more the value must look like a secret. From least to most demanding:
+    "password" (any literal), "key" (no spaces), "told" (a digit or a sign), "mixed" (letters and digits),
+    "token" and "random" (machine-made), and "undigested" (machine-made, but no hash or UUID). "pin", "base64"
+    and "block" ask for those forms.
+    """
     match grade:
         case "password":
             return is_password(value)

@@ -63,7 +63,8 @@ def load_rules(file: str) -> tuple[Rule, ...]:
         return _PART.sub(lambda part: f"(?:{expand(parts[part[1]])})", pattern.replace("\n", ""))
 
     def build(name: str, table: dict[str, Any]) -> Rule:
-        patterns = {key: expand(table[key]) for key in ("pattern", "trigger") if key in table}
-        return msgspec.convert({**table, **patterns, "name": name}, Rule)
+        for key in table.keys() & {"pattern", "trigger"}:
+            table[key] = expand(table[key])
+        return msgspec.convert({**table, "name": name}, Rule)
 
     return tuple(build(name, defaults | table) for name, table in tables.items())
