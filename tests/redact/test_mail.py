@@ -136,12 +136,14 @@ SECRET = base64.b64encode(f"to {MAIL}".encode()).decode()
         + base64.b64encode(f"Subject: to {MAIL}\n\n".encode()).decode(),
         f"Content-Type: text/calendar\n\nBEGIN:VCALENDAR\nATTENDEE:mailto:{MAIL[:9]}\n {MAIL[9:]}\n",
         f"Content-Type: multipart/mixed; boundary=b\n\n{MAIL}\n--b\n\nHi\n--b--\n{MAIL}\n",
+        f"Content-Transfer-Encoding: quoted-printable\n\n{MAIL[:4]}= \n{MAIL[4:9]}=\r{MAIL[9:]}\n",
+        f"\nto {MAIL}\n\0\n",
     ],
-    ids=["sloppy base64", "mail in base64", "folded invitation", "around the parts"],
+    ids=["sloppy base64", "mail in base64", "folded invitation", "around the parts", "padded", "NUL"],
 )
 def test_values_in_odd_places(redact_file, rest):
     text = mail.read(redact_file("a.eml", (HEAD + rest).encode())).text
-    assert "maria" not in text and "ller" not in text and text.count("<EMAIL>") >= 2
+    assert "mari" not in text and "ller" not in text and text.count("<EMAIL>") >= 2
 
 
 @pytest.mark.parametrize(

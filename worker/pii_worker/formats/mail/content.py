@@ -126,7 +126,8 @@ def _read_binary(content: Content, format: Format, sheet: Sheet, place: Place) -
 def _read_body(content: Content, format: Format, sheet: Sheet, place: Place) -> Writer[Content]:
     codec = codec_for(content.charset)
     text = content.data.decode(codec, "replace")
-    if "\0" in text:
+    # Some programs end a body with a NUL.
+    if "\0" in text.rstrip("\0\r\n"):
         raise InputError("it is binary")
     is_lossy = LOST in text and LOST not in content.data.decode(codec, "ignore")
     if is_lossy:

@@ -9,6 +9,8 @@ from pii_worker.errors import InputError
 _AS_IT_STANDS = ("", "7bit", "8bit", "binary")
 _OVERLONG_LINE = re.compile(rb"^[^\n]{999}", re.MULTILINE)
 _LINE_END = re.compile(rb"\r?\n")
+# Servers may pad a line with spaces, which would leave a value cut in two.
+_SOFT_BREAK = re.compile(rb"=[ \t]*+(?:\r\n?|\n)")
 
 
 def decode(written: bytes, encoding: str) -> bytes:
@@ -19,7 +21,7 @@ def decode(written: bytes, encoding: str) -> bytes:
     if encoding in _AS_IT_STANDS:
         return written
     if encoding == "quoted-printable":
-        return binascii.a2b_qp(written)
+        return binascii.a2b_qp(_SOFT_BREAK.sub(b"=\n", written))
     if encoding != "base64":
         raise InputError("its transfer encoding is unknown")
     digits = b"".join(written.split()).rstrip(b"=")
