@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from benchmarks.rules.examples import fill, unmark
 from pii_worker.rules import KINDS_FOUND, find, scan
+from pii_worker.rules.spelt import is_seed_column
 from pii_worker.rules.table import FILES, load_rules
 
 EXAMPLES = [
@@ -145,3 +146,11 @@ def test_clean_text_loads_no_numbering_plans_or_check_digits():
 
 def test_there_are_sixty_vendors():
     assert len({rule.name.split("_")[0] for rule in load_rules("vendors")}) >= 60
+
+
+def test_a_column_is_a_seed_phrase_only_with_a_clue_and_enough_words():
+    words = ["orbit", "velvet", "canyon", "maple", "drift", "pencil"]
+    words += ["noble", "sugar", "tunnel", "crisp", "walnut", "echo"]
+    assert is_seed_column(words, '{"mnemonic": ["')
+    assert not is_seed_column(words, '{"tags": ["')
+    assert not is_seed_column(words[:8], '{"mnemonic": ["')

@@ -16,7 +16,7 @@ _KEY_ENDINGS = ("secret", "token", "apikey", "accesskey", "secretkey", "authkey"
 _FIELD = re.compile(r"[a-z_]{3,}=[^=]")
 _POSSESSIVE = re.compile(r"\b(?:[Mm]y|[Oo]ur|[Hh]is|[Hh]er|[Ww]i-?[Ff]i) (?:\w+ )?\Z")
 _NOUN = re.compile(r"[a-z]{6,}(?<!ed|ly|al|en|ic)(?<!ing|ble|ive|ous|ent|ant|ful|ete|ary|ory)(?<!less|here)")
-_CLAUSE_END = re.compile(r"[.,]?(?:\n|\Z)|[.,] ")
+_CLAUSE_END = re.compile(r"[.,]?(?:\r?\n|\Z)|[.,] ")
 _SWITCH_OR_PORTS = re.compile(r"/[a-z]+(?::\w+)?|[\d.]+:\d+(?::\d+)?|(?:CRAM-MD|XOAUTH|SCRAM-SHA-)\d+")
 _OPEN_QUOTE = re.compile(r"([\"'])[\w.@\\/-]*[:%,]\Z")
 # A URN, a port and a path, or an image's tag.

@@ -1,6 +1,7 @@
 """Checks for values that are written as words: numbers read aloud, and wallets' seed phrases."""
 
 import re
+from collections.abc import Sequence
 from functools import cache
 from itertools import groupby, pairwise
 
@@ -22,7 +23,9 @@ _SEED_CLUE = re.compile(
 # Alone, this word is as often an item in a list of keywords, so it must come before the phrase.
 _SEED = re.compile(r"(?i:\bseed\b(?![\"']?,))")
 _NUMBERED = re.compile(r"\d[.):]?[ \t|]*\Z")
+_SEED_WORD = re.compile(r"[A-Za-z][a-z]{2,7}")
 _FEWEST_SEED_WORDS = 12
+_MOST_SEED_WORDS = 33
 
 
 def spoken_number(text: str, start: int, end: int, kind: str) -> Place | None:
@@ -75,18 +78,27 @@ def seed_phrase(text: str, start: int, end: int) -> Place | None:
     grammar = shapes.words("not_seed_words")
     words = _WORD.finditer(text, start, end)
     runs = (list(run) for ends, run in groupby(words, lambda word: word[0].lower() in grammar) if not ends)
-    phrases = [phrase for run in runs if _is_phrase(phrase := _listed(text, run))]
+    listed = (_listed(text, run) for run in runs)
+    phrases = [phrase for phrase in listed if _is_phrase([word[0].lower() for word in phrase])]
     return (phrases[0][0].start(), phrases[-1][-1].end()) if phrases else None
 
 
+def is_seed_column(cells: Sequence[str], before: str) -> bool:
+    """Whether a column's or an array's `cells` are a seed phrase, going by the text just `before` them."""
+    if len(cells) > _MOST_SEED_WORDS or not all(map(_SEED_WORD.fullmatch, cells)):
+        return False
+    return _is_phrase(list(cells)) and bool(_SEED_CLUE.search(before) or _SEED.search(before))
+
+
 def _listed(text: str, words: list[re.Match[str]]) -> list[re.Match[str]]:
-    """Of a numbered list, the items without the words around it."""
+    """The items of a list without the words around it. A seed phrase's length is a multiple of three."""
     items = [word for word in words if _NUMBERED.search(text, max(0, word.start() - 6), word.start())]
-    return items if len(items) >= _FEWEST_SEED_WORDS else words
+    if len(items) >= _FEWEST_SEED_WORDS:
+        return items
+    return words[1:] if words[0][0].lower() == "phrase" and len(words) % 3 == 1 else words
 
 
-def _is_phrase(found: list[re.Match[str]]) -> bool:
-    words = [word[0].lower() for word in found]
+def _is_phrase(words: list[str]) -> bool:
     if len(words) < _FEWEST_SEED_WORDS:
         return False
     return len(set(words)) >= 0.75 * len(words) and sum(map(len, words)) >= 4.2 * len(words)
