@@ -175,3 +175,13 @@ def test_allow_and_kinds_apply_to_columns(mask):
         "1,Achebe,07700900101,<COMMON_SECRET>,12,2024-03-01,AB-20417",
         "2,<PRIVATE_PERSON>,7700 900102,<COMMON_SECRET>,4821,2024-03-02,AB-88123",
     ]
+
+
+def test_a_value_across_lines_that_look_like_a_table_leaves_nothing(mask):
+    address = "Rose Cottage,Mill Lane\nOtley,Yorkshire"
+    assert mask(address, deny={"home": [address]}) == "<HOME>,<HOME>\n<HOME>,<HOME>"
+
+
+def test_a_seed_phrase_in_a_list(mask):
+    words = "orbit canyon velvet ladder pepper mosquito tunnel walnut fiber cactus harbor zebra"
+    assert json.loads(mask(json.dumps({"mnemonic": words.split()}))) == {"mnemonic": ["<COMMON_SECRET>"] * 12}

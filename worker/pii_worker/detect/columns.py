@@ -23,7 +23,7 @@ from pii_worker.detect.reading import Findings, Reader, Request
 from pii_worker.detect.views import Part, Viewed
 from pii_worker.formats import field_names
 from pii_worker.formats.document import Segment
-from pii_worker.rules import fields
+from pii_worker.rules import fields, spelt
 from pii_worker.text.spans import Span
 from pii_worker.watch import Watch
 
@@ -32,6 +32,7 @@ _JUDGED_BY_NAME = 50
 _LONGEST_CELL = 100
 _LONGEST_SKIMMED = 40
 _BUNDLE_CELLS = 16
+_CLUE_REACH = 200
 _FEWEST_VOTES = 3
 _WHOLE_CELL = 0.7
 
@@ -102,6 +103,9 @@ class Columns:
         if not self._policy.uses_rules:
             self._read(column, by_model=True)
             return
+        if self._is_seed_phrase(column, segment):
+            self.found += _whole(column, Span(0, 0, "common_secret", fields.SCORE), Rank.RULE)
+            return
         column = self._judge_by_name(column, segment.keys)
         cells = {value: parts for value, parts in column.items() if _is_short_value(value)}
         self._read({value: parts for value, parts in column.items() if value not in cells}, by_model=True)
@@ -120,6 +124,11 @@ class Columns:
             # Among tags and brackets the model overlooks names that it sees after a plain "name:".
             names = [part for value, parts in cells.items() if _FULL_NAME.fullmatch(value) for part in parts]
             self.to_read += [(part, _request(part, by_model=True)) for part in names]
+
+    def _is_seed_phrase(self, column: Column, first: Segment) -> bool:
+        """A wallet's recovery words are harmless one by one, so no rule would flag a single cell."""
+        before = self._viewed.document.text[max(0, first.start - _CLUE_REACH) : first.start]
+        return spelt.is_seed_column([value for value, parts in column.items() for _ in parts], before)
 
     def _judge_by_name(self, column: Column, keys: tuple[str, ...]) -> Column:
         """Returns what is left to read."""

@@ -38,6 +38,11 @@ class Structure(NamedTuple):
     passages: Sequence[Segment] = ()
     notes: tuple[str, ...] = ()
 
+    def in_doubt(self) -> "Structure":
+        """This table, where it may be prose. What looks like its header may then be part of a value."""
+        segments = [segment._replace(role="value") for segment in self.segments]
+        return self._replace(is_certain=False, segments=segments)
+
 
 class Cell(NamedTuple):
     """Where a cell's content stands, without padding or quotes."""

@@ -57,7 +57,7 @@ def _table(text: str, start: int, end: int) -> Structure:
                 segments.append(Segment(left, right, (), keys, (table, column)))
         stop = following
     opening = text[start : row_starts[0]] if row_starts else ""
-    return Structure(start, stop, segments, resume_at_rows(start, row_starts, opening), is_certain=False)
+    return Structure(start, stop, segments, resume_at_rows(start, row_starts, opening)).in_doubt()
 
 
 def _above(header: Sequence[Range], left: int, right: int) -> int | None:

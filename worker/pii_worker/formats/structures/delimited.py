@@ -33,6 +33,7 @@ _QUOTED = Syntax(_DOUBLED_QUOTE, lambda value: value.replace('"', '""'))
 _QUOTED_BODY = re.compile(r'(?:[^"]++|"")*+')
 # JSON, code and markup have separators too.
 _NO_ROW = re.compile(r"""^\s*(?:[\[{<]|//)|["']\s*:|[=({]\s*["'\[{]|\w\([^(),]*+,|[{(]$|\w=\S""")
+_COLUMN_NAME = re.compile(r"(?!\d)[\w .#@/()%-]*")
 _MOST_LINES_SKIPPED = 2
 _LONGEST_HEADER = 1 << 14
 
@@ -214,8 +215,9 @@ def _judged(text: str, rows: list[Row], separator: str) -> Structure | None:
         return found
     is_named = any(field_names.is_personal(key) for segment in found.segments[:1000] for key in segment.keys)
     if is_named and (is_tight or has_data) and all(len(name.split()) <= 5 for name in header):
-        return found._replace(is_certain=False, notes=())
-    if is_tight and alike == count and (header or min(width, alike) > 2):
+        return found.in_doubt()._replace(notes=())
+    has_names = bool(header) and all(map(_COLUMN_NAME.fullmatch, header))
+    if is_tight and alike == count and (has_names or min(width, alike) > 2):
         # Code is full of rows of numbers, so a missing header is worth a warning only where a text begins.
-        return found._replace(is_certain=False, notes=() if found.start else found.notes)
+        return found.in_doubt()._replace(notes=() if found.start else found.notes)
     return None
