@@ -185,3 +185,19 @@ def test_a_value_across_lines_that_look_like_a_table_leaves_nothing(mask):
 def test_a_seed_phrase_in_a_list(mask):
     words = "orbit canyon velvet ladder pepper mosquito tunnel walnut fiber cactus harbor zebra"
     assert json.loads(mask(json.dumps({"mnemonic": words.split()}))) == {"mnemonic": ["<COMMON_SECRET>"] * 12}
+
+
+def test_names_down_the_side_of_a_wide_table(mask):
+    table = "Field,A,B\nSurname,{0},{0}\nPIN,{1},{1}\nQty,1234,7\n"
+    assert mask(table.format("Birch", "9876")) == table.format("<PRIVATE_PERSON>", "<COMMON_SECRET>")
+
+
+def test_one_column(mask):
+    assert mask('password\nsunflower\n"moon river"\n') == 'password\n<COMMON_SECRET>\n"<COMMON_SECRET>"\n'
+
+
+def test_sql_functions_and_dollar_quotes(mask):
+    statement = "INSERT INTO t (dob, surname) VALUES (TO_DATE('{}', 'yyyy-mm-dd'), $${}$$);"
+    assert mask(statement.format("1975-01-01", "O'Hara")) == statement.format(
+        "<PRIVATE_DATE>", "<PRIVATE_PERSON>"
+    )

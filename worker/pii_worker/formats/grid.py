@@ -55,7 +55,7 @@ def read_grid(rows: Sequence[Row], *, first_is_header: bool = False) -> Grid:
     """
     rows = [[cell.strip() for cell in row] for row in rows]
     width = common_width(rows)
-    if width == 2 and _has_names_down_the_side(rows):
+    if _has_names_down_the_side(rows, width):
         return Grid([_beside_names(row) for row in rows], [], lacks_header=False)
     # A spreadsheet writes separators for empty columns on the right.
     width = min(width, max((sum(map(bool, row)) for row in rows), default=0))
@@ -159,13 +159,16 @@ def _row_name_columns(header: Row, below: Sequence[Row]) -> int:
     return int(len(header) > 1 and is_shifted)
 
 
-def _has_names_down_the_side(rows: Sequence[Row]) -> bool:
-    pairs = [row for row in rows if len(row) == 2 and row[0]][:100]
-    if len(pairs) < 2:
-        return bool(pairs) and field_names.is_personal(pairs[0][0]) and is_data(pairs[0][1])
-    if any(is_data(name) for name, _ in pairs) or field_names.is_field_name(pairs[0][1]):
+def _has_names_down_the_side(rows: Sequence[Row], width: int) -> bool:
+    full = [row for row in rows if len(row) == width > 1 and row[0]][:100]
+    if len(full) < 2:
+        return width == 2 and bool(full) and field_names.is_personal(full[0][0]) and is_data(full[0][1])
+    names = [row[0] for row in full]
+    if any(map(is_data, names)) or any(map(field_names.is_field_name, full[0][1:])):
         return False
-    return 3 * sum(field_names.topic(name) is not None for name, _ in pairs[1:]) >= len(pairs)
+    if width > 2 and sum(map(field_names.is_personal, set(names))) < 2:
+        return False
+    return 3 * sum(field_names.topic(name) is not None for name in names[1:]) >= len(names)
 
 
 def _beside_names(row: Row) -> list[Heading]:

@@ -16,6 +16,7 @@ from pii_worker.formats.structures import (
     delimited,
     hl7,
     markup,
+    one_column,
     records,
     ruled,
     sql,
@@ -33,6 +34,7 @@ _FINDERS: tuple[tuple[re.Pattern[str], Finder], ...] = (
     (re.compile(r"[\r\n]"), delimited.find),
     (re.compile(r"[\r\n]"), aligned.find),
     (re.compile(r"[\[{]"), records.find),
+    (re.compile(r"[\r\n]"), one_column.find),
 )
 _MAY_HOLD_STRUCTURE = re.compile(r"""[\r\n]|\\[nr]|[\[{]\\*["'\[{]|\^\w|<table|VALUES""")
 _DEEPEST_NESTING = 2

@@ -18,6 +18,7 @@ SCORE = 0.95
 
 _BLANK = re.compile(r"[\W_]*|(?i:nan|n\.?a\.?|unknown|not (?:available|given|provided|set)|yes|no|无|未知)")
 _NAME = re.compile(r"[^\W\d_]+(?:[ .,'’·-]{1,2}[^\W\d_]+){0,5}\.?")
+_PROSE = re.compile(r"\b(?:[Tt]he|of|for|to|is|are|an|[Yy]our|[Ii]f|in|with|not|must|please)\b")
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 _NOT_POSTAL = re.compile(r"[@=<>{}]|://|^0x|^[\d.:/ a-f-]+$|\d\.\d+\.\d", re.IGNORECASE)
 _MAILBOX = re.compile(r"[^\s@${}<>]+@[^\s@${}<>]+\.\w+")
@@ -132,7 +133,9 @@ def _digits(value: str) -> int:
 
 def _is_name(value: str) -> bool:
     is_reference = "." in value and value.islower() and " " not in value
-    is_prompt = " " in value and field_names.is_personal(value) and not value.istitle()
+    is_prompt = (
+        " " in value and not value.istitle() and (field_names.is_personal(value) or _PROSE.search(value))
+    )
     return _NAME.fullmatch(value) is not None and not is_reference and not is_prompt
 
 
@@ -141,7 +144,7 @@ def _begins_with_name(value: str) -> bool:
     words = value.split()
     if len(words) > 8 or not _NAME.fullmatch(words[0]) or words[0].islower():
         return False
-    return field_names.topic(value) is None and shapes.words("prose").isdisjoint(words)
+    return field_names.topic(value) is None and not _PROSE.search(value)
 
 
 def _is_address(value: str) -> bool:

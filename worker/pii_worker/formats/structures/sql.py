@@ -35,6 +35,7 @@ _TOKEN = re.compile(
         (?:[NEne]|_\w++\ ?)?'(?:(?P<escaped>(?:[^'\\]++|''|\\.)*+)'(?=\s*+[,):|])
                                 |(?P<string>(?:[^']++|'')*+)')
       | "(?P<quoted>(?:[^"\\\n]++|""|\\.)*+)"(?=\s*+[,)])
+      | \$\$(?P<dollars>(?:[^$]++|\$(?!\$))*+)\$\$
       | (?P<comment>--[^\n]*+|/\*[^*]*+\*/)
       | (?P<number>[-+]?\d[\d.]*+(?![\w]))
       | (?P<mark>[(),])
@@ -48,6 +49,7 @@ _LAYERS = {
     "escaped": _ESCAPED,
     "quoted": _ESCAPED,
     "string": (Syntax(escapes_by("''", lambda _: "'")),),
+    "dollars": (),
     "number": (Syntax(quote="'", restores_number=True),),
 }
 _COPY_FIELD = (Syntax(escapes_by(r"\\[\\nrt]", lambda found: _LETTERS.get(found[1], found[1]))),)
@@ -132,7 +134,11 @@ def _insert(text: str, head: re.Match[str], end: int, table: str, names: list[st
             segments.append(Segment(*token.span(kind), role="name"))
         elif kind in _LAYERS and token[kind]:
             keys = tuple(names[column : column + 1])
-            segments.append(Segment(*token.span(kind), _LAYERS[kind], keys, (table, column)))
+            # A function's later argument, such as a date's format, is judged by itself.
+            is_later = depth > 1 and text[at - 1] == ","
+            segments.append(
+                Segment(*token.span(kind), _LAYERS[kind], keys, None if is_later else (table, column))
+            )
         at = token.end()
     return Structure(head.start(), at, segments, resume_at_rows(head.start(), row_starts, head[0] + " "))
 
