@@ -8,7 +8,7 @@ from pii_manifests import KINDS
 from pii_trainer.synthetic.corpus import DATA, LANGUAGES, lines_of, load_corpus
 from pii_trainer.synthetic.people import PARTS
 from pii_trainer.synthetic.template import Choice, Number, Run, Slot, parse
-from pii_trainer.synthetic.values import COMPUTED
+from pii_trainer.synthetic.values import COMPUTED, LOCAL
 
 CORPUS = load_corpus()
 
@@ -26,7 +26,7 @@ def all_templates():
         for listed in CORPUS.words[language].values():
             yield from ((language, entry) for entry in listed.entries)
     for (folder, _), frames in CORPUS.frames.items():
-        yield from (("zh" if folder == "zh" else "en", frame) for frame in frames)
+        yield from ((folder if folder in LANGUAGES else "en", frame) for frame in frames)
     for fields in CORPUS.fields.values():
         yield from (("en", field.value) for field in fields)
 
@@ -54,7 +54,7 @@ def test_every_slot_is_defined():
         for node in nodes(template)
         if isinstance(node, Slot)
         and not any(
-            node.name in known for known in (CORPUS.words[node.language or language], PARTS, COMPUTED)
+            node.name in known for known in (CORPUS.words[node.language or language], PARTS, COMPUTED, LOCAL)
         )
     }
     assert unknown == set()
@@ -64,10 +64,11 @@ def test_no_list_is_hidden_by_a_computed_slot():
     assert set(CORPUS.words["zh"]) & {*PARTS, *COMPUTED} == set()
 
 
-def test_a_slot_has_one_kind_in_both_languages():
-    english, chinese = CORPUS.words["en"], CORPUS.words["zh"]
+@pytest.mark.parametrize("language", LANGUAGES[1:])
+def test_a_slot_has_the_same_kind_as_in_english(language):
+    english, other = CORPUS.words["en"], CORPUS.words[language]
     assert [
-        name for name, listed in chinese.items() if listed.kind != getattr(english.get(name), "kind", None)
+        name for name, listed in other.items() if listed.kind != getattr(english.get(name), "kind", None)
     ] == []
     assert {listed.kind for listed in english.values()} == {*KINDS, None}
 

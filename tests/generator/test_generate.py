@@ -12,7 +12,7 @@ from stdnum.cn import ric
 
 from pii_manifests import KINDS, PiiError
 from pii_trainer.synthetic import carriers, generate
-from pii_trainer.synthetic.corpus import load_corpus
+from pii_trainer.synthetic.corpus import LANGUAGES, load_corpus
 from pii_trainer.synthetic.locales import Locales
 from pii_trainer.synthetic.passage import spans_of, text_of
 from pii_trainer.synthetic.records import draw_record
@@ -71,6 +71,14 @@ def test_half_is_clean_and_every_kind_is_common(examples):
     assert min(counts.values()) > 80
 
 
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_each_language_has_the_kinds_that_need_a_clue_and_clean_texts(examples, language):
+    own = [example for example in examples if example.id.split("-")[3] == language]
+    kinds = {span.label for example in own for span in example.spans}
+    assert kinds >= {"private_person", "private_address", "private_date", "account", "common_secret"}
+    assert sum(not example.spans for example in own) > len(own) / 3
+
+
 def test_spans_are_sorted_disjoint_and_trimmed(examples):
     for example in examples:
         end = 0
@@ -99,7 +107,7 @@ def test_every_mail_address_is_labelled(examples):
 
 def test_a_frame_has_spans_exactly_when_it_is_filed_as_personal():
     for (folder, personal), frames in load_corpus().frames.items():
-        filler = scene("zh" if folder == "zh" else "en")
+        filler = scene(folder if folder in LANGUAGES else "en")
         assert [frame for frame in frames if bool(spans_of(filler.fill(frame))) != personal] == []
 
 

@@ -7,8 +7,8 @@ from random import Random
 from pii_manifests.errors import PiiError
 from pii_trainer.datasets import Example
 
-from .corpus import load_corpus
-from .documents import DOCUMENTS, planted, with_windows_line_ends
+from .corpus import FURTHER_LANGUAGES, load_corpus
+from .documents import DOCUMENTS, FURTHER_DOCUMENTS, planted, with_windows_line_ends
 from .locales import Locales
 from .passage import Passage, concat, spans_of, text_of
 from .scene import Scene
@@ -16,7 +16,7 @@ from .sources import Excerpts, default_clean_sources
 
 __all__ = ["default_clean_sources", "generate"]
 
-_CHINESE = 0.33
+_LANGUAGE_SHARES = {"en": 52, "zh": 25.5} | dict.fromkeys(FURTHER_LANGUAGES, 2.5)
 _REAL_AMONG_CLEAN = 0.2
 _PLANTED_AMONG_PERSONAL = 0.04
 _BLANK_AMONG_CLEAN = 0.06
@@ -38,7 +38,8 @@ def _examples(count: int, seed: int, excerpts: Excerpts) -> Iterator[Example]:
     rng = Random(f"generator {seed}")
     corpus, locales = load_corpus(), Locales(rng)
     for index in range(count):
-        scene = Scene(rng, corpus, locales, "zh" if rng.random() < _CHINESE else "en")
+        (language,) = rng.choices(list(_LANGUAGE_SHARES), list(_LANGUAGE_SHARES.values()))
+        scene = Scene(rng, corpus, locales, language)
         form, passage = _draw(scene, excerpts, personal=index % 2 == 0)
         if scene.chance(0.02):
             passage = with_windows_line_ends(passage)
@@ -51,5 +52,6 @@ def _draw(scene: Scene, excerpts: Excerpts, *, personal: bool) -> tuple[str, Pas
     if real and (lines := excerpts.draw(scene.rng)):
         return ("planted", planted(scene, lines)) if personal else ("real", concat("\n".join(lines)))
     scene.blank = not personal and scene.chance(_BLANK_AMONG_CLEAN)
-    (document,) = scene.rng.choices(list(DOCUMENTS), list(DOCUMENTS.values()))
+    forms = FURTHER_DOCUMENTS if scene.language in FURTHER_LANGUAGES else DOCUMENTS
+    (document,) = scene.rng.choices(list(forms), list(forms.values()))
     return document.__name__, document(scene, personal or scene.blank)

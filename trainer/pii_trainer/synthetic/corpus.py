@@ -9,7 +9,10 @@ from pathlib import Path
 from .template import Choice, Slot, Template, parse
 
 DATA = Path(__file__).parent / "data"
-LANGUAGES = ("en", "zh")
+# These have frames for everyday sentences and forms only. Code and records are written in the first two.
+FURTHER_LANGUAGES = ("de", "fr", "es", "pt", "it", "nl", "ru", "ja", "ko")
+LANGUAGES = ("en", "zh", *FURTHER_LANGUAGES)
+UNSPACED_LANGUAGES = ("zh", "ja")
 _WEIGHT = re.compile(r"(\d+)\* ")
 
 
@@ -35,20 +38,26 @@ Words = Mapping[str, WordList]
 
 @dataclass(frozen=True, slots=True)
 class Corpus:
+    """Everything that examples are made from."""
+
     words: Mapping[str, Words]  # by language
     frames: Mapping[tuple[str, bool], tuple[Template, ...]]  # by folder, and whether they hold a value
     fields: Mapping[str, tuple[Field, ...]]  # by the subject of the record
 
 
 def lines_of(path: Path) -> Iterator[str]:
+    """The lines of the data file at `path`, without comments and empty lines."""
     lines = path.read_text(encoding="utf-8").split("\n")
     return (line for line in lines if line and not line.startswith(";;"))
 
 
 @cache
 def load_corpus() -> Corpus:
+    """Every data file. A word list that a language lacks is taken from English."""
     english = _read_words("en")
     words = {"en": english, "zh": english | _read_words("zh")}
+    shared = english | _read_words("shared")
+    words |= {language: shared | _read_words(language) for language in FURTHER_LANGUAGES}
     frames: dict[tuple[str, bool], list[Template]] = {}
     for path in sorted(DATA.glob("frames/*/*.txt")):
         for frame in map(parse, lines_of(path)):

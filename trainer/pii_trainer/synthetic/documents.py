@@ -1,9 +1,13 @@
-"""Whole examples: a frame alone, or several composed into a message, a mail, a chat or a file."""
+"""Whole examples: a frame alone, or several composed into a message, a mail, a chat or a file.
+
+Each form takes the `scene` to draw from, and whether the result must hold a value (`personal`) or be clean.
+"""
 
 import re
 from collections.abc import Callable
 
 from .carriers import single_field, structured, wrap
+from .corpus import FURTHER_LANGUAGES, UNSPACED_LANGUAGES
 from .passage import Passage, concat, join, rewrite
 from .scene import Scene
 from .template import Slot
@@ -13,6 +17,8 @@ Document = Callable[[Scene, bool], Passage]
 _BUILT = 0.42
 # The share of English sentences from mail, blogs, reviews and forums, where names are hardest.
 _PROSE = 0.36
+# The share of sentences in a further language that are a label and its value.
+_LABELLED_FIELD = 0.15
 _CASELESS = (None, "private_person", "private_address", "private_date", "email", "account")
 _HALF_WIDTH = str.maketrans("，：；（）？！", ",:;()?!")
 
@@ -24,6 +30,9 @@ def _slot(scene: Scene, name: str) -> Passage:
 def _frame(scene: Scene, folder: str, personal: bool) -> Passage:
     if folder == "en" and scene.chance(_PROSE):
         folder = "prose"
+    elif folder in FURTHER_LANGUAGES:
+        if scene.chance(_LABELLED_FIELD):
+            return _slot(scene, "clue" if personal else "plain_clue")
     elif folder != "code" and scene.chance(_BUILT):
         (slot,) = scene.rng.choices(("clue", "report", "everyday"), (5, 2, 3))
         passage = _slot(scene, slot if personal else f"plain_{slot}")
@@ -86,12 +95,13 @@ def _spaced(text: str, kind: str | None) -> Passage:
 
 
 def sentence(scene: Scene, personal: bool) -> Passage:
+    """One frame."""
     return _as_typed(scene, _frame(scene, scene.language, personal))
 
 
 def request(scene: Scene, personal: bool) -> Passage:
     """A sentence between the words that people put around a request."""
-    gap = "" if scene.language == "zh" else " "
+    gap = "" if scene.language in UNSPACED_LANGUAGES else " "
     opening = scene.word("opening") + gap if scene.chance(0.6) else ""
     closing = gap + scene.word("closing") if not opening or scene.chance(0.4) else ""
     return _as_typed(scene, concat(opening, _frame(scene, scene.language, personal), closing))
@@ -106,7 +116,8 @@ def topic(scene: Scene, personal: bool) -> Passage:
 
 
 def paragraph(scene: Scene, personal: bool) -> Passage:
-    gap = scene.rng.choice(("\n", "\n\n", *["" if scene.language == "zh" else " "] * 5))
+    """Several frames in a row."""
+    gap = scene.rng.choice(("\n", "\n\n", *["" if scene.language in UNSPACED_LANGUAGES else " "] * 5))
     parts = []
     for flag in _flags(scene, personal, scene.rng.choice((2, 2, 3, 3, 4, 6))):
         parts.append(_frame(scene, scene.language, flag))
@@ -116,6 +127,8 @@ def paragraph(scene: Scene, personal: bool) -> Passage:
 
 
 def mail(scene: Scene, personal: bool) -> Passage:
+    """A greeting, a body and a signature, sometimes under headers."""
+
     def part(name: str, probability: float) -> Passage:
         return _slot(scene, name if personal and scene.chance(probability) else f"plain_{name}")
 
@@ -129,11 +142,12 @@ def mail(scene: Scene, personal: bool) -> Passage:
 
 
 def chat(scene: Scene, personal: bool) -> Passage:
+    """Turns of a conversation, between roles or named people."""
     named = personal and scene.chance(0.5)
     if named:
         before, after = scene.word("speaker_mark").split("…")
-        form = scene.rng.choice(("first", "first", "full"))
-        speakers = [concat(before, scene.fill((Slot(form, None, who),)), after) for who in (3, 4)]
+        slot = scene.rng.choice(("first", "first", "full"))
+        speakers = [concat(before, scene.fill((Slot(slot, None, who),)), after) for who in (3, 4)]
     else:
         speakers = [concat(role) for role in scene.word("roles").split("…")]
     turns = []
@@ -143,7 +157,14 @@ def chat(scene: Scene, personal: bool) -> Passage:
     return join("\n", turns)
 
 
+def form(scene: Scene, personal: bool) -> Passage:
+    """Labels and their values, one to a line."""
+    flags = _flags(scene, personal, scene.rng.randint(2, 5))
+    return join("\n", (_slot(scene, "clue" if flag else "plain_clue") for flag in flags))
+
+
 def snippet(scene: Scene, personal: bool) -> Passage:
+    """A few lines of code, configuration or log."""
     flags = _flags(scene, personal, scene.rng.choice((1, 1, 1, 2, 3)))
     return join("\n", (_frame(scene, "code", flag) for flag in flags))
 
@@ -162,6 +183,7 @@ def tool_message(scene: Scene, personal: bool) -> Passage:
 
 
 def bare_value(scene: Scene, personal: bool) -> Passage:
+    """Values with no clue around them."""
     slot = "bare" if personal else "plain_bare"
     values = []
     for _ in range(scene.rng.choice((1, 1, 1, 2, 3))):
@@ -181,6 +203,7 @@ def planted(scene: Scene, lines: list[str]) -> Passage:
 
 
 def with_windows_line_ends(passage: Passage) -> Passage:
+    """`passage` with CR LF for each line break."""
     return rewrite(passage, lambda text: text.replace("\n", "\r\n"))
 
 
@@ -199,3 +222,4 @@ DOCUMENTS: dict[Document, int] = {
     tool_message: 3,
     bare_value: 3,
 }
+FURTHER_DOCUMENTS: dict[Document, int] = {sentence: 10, request: 3, paragraph: 2, mail: 2, form: 3}

@@ -22,6 +22,18 @@ _ADDRESS_LOCALES = (
     "hu_HU ro_RO id_ID vi_VN zu_ZA en_MS el_GR ru_RU ja_JP ko_KR"
 ).split()
 
+HOME_LOCALES = {
+    "de": ("de_DE", "de_DE", "de_AT", "de_CH"),
+    "fr": ("fr_FR", "fr_FR", "fr_CA", "fr_CH"),
+    "es": ("es_ES", "es_ES", "es_MX", "es_AR", "es_CO"),
+    "pt": ("pt_BR", "pt_BR", "pt_PT"),
+    "it": ("it_IT",),
+    "nl": ("nl_NL", "nl_NL", "nl_BE"),
+    "ru": ("ru_RU",),
+    "ja": ("ja_JP",),
+    "ko": ("ko_KR",),
+}
+
 _TOWN_LOCALES = ("en_IN", "id_ID", "de_DE", "pt_PT", "sv_SE", "pl_PL", "fi_FI", "hr_HR", "ro_RO")
 _WORD_LOCALES = ("la", "fr_FR", "de_DE", "es_ES", "it_IT", "nl_NL", "pl_PL")
 _NAME = re.compile(r"[^.,˜]{2,}")
@@ -61,16 +73,19 @@ def english_words() -> tuple[str, ...]:
 
 @cache
 def words_of_class(part_of_speech: str) -> tuple[str, ...]:
+    """Common English words whose `part_of_speech` is noun, verb, adjective or adverb."""
     return tuple(_faker_module("faker.providers.lorem.en_US").Provider.parts_of_speech[part_of_speech])
 
 
 @cache
 def chinese_words() -> tuple[str, ...]:
+    """Common Chinese words."""
     return tuple(_faker_module("faker.providers.lorem.zh_CN").Provider.word_list)
 
 
 @cache
 def foreign_words() -> tuple[str, ...]:
+    """Lower-case words of several European languages."""
     providers = (_faker_module(f"faker.providers.lorem.{locale}").Provider for locale in _WORD_LOCALES)
     return tuple(
         sorted({word for p in providers for word in p.word_list if word.islower() and len(word) > 3})
@@ -86,7 +101,15 @@ def towns() -> tuple[str, ...]:
     return tuple(sorted(names))
 
 
+@cache
+def russian_name_lists(sex: str) -> tuple[tuple[str, ...], ...]:
+    """First names, patronymics and surnames for `sex`, which is `male` or `female`."""
+    provider = _faker_module("faker.providers.person.ru_RU").Provider
+    return tuple(tuple(getattr(provider, f"{part}_names_{sex}")) for part in ("first", "middle", "last"))
+
+
 def draw_name_lists(rng: Random) -> NameLists:
+    """The first and last names of a country that `rng` picks."""
     return name_lists(rng.choice(_OTHER_SCRIPT_LOCALES if rng.random() < 0.015 else _NAME_LOCALES))
 
 
@@ -105,6 +128,7 @@ class Locales:
         self._fakers: dict[str, Any] = {}
 
     def draw(self, method: str, locale: str | None = None) -> str:
+        """What Faker's `method` gives in `locale`, by default a random one."""
         locale = locale or self._rng.choice(_ADDRESS_LOCALES)
         if locale not in self._fakers:
             providers = [f"faker.providers.{name}" for name in ("address", "person", "date_time")]

@@ -6,13 +6,18 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from random import Random
 
-from .locales import draw_name_lists
+from .locales import HOME_LOCALES, draw_name_lists, name_lists, russian_name_lists
 
 Word = Callable[[str], str]
+
+# In a further language, the share of people who have a name of that language.
+_LOCAL = 0.88
 
 
 @dataclass(frozen=True, slots=True)
 class Person:
+    """The forms of one name. The ASCII ones go into user names and mail addresses."""
+
     first: str
     last: str
     full: str
@@ -28,6 +33,7 @@ PARTS: dict[str, Callable[[Person], str]] = {
     "p_upper": lambda person: person.full.upper(),
     "p_lower": lambda person: person.full.lower(),
     "p_first_lower": lambda person: person.first.lower(),
+    "p_first_upper": lambda person: person.first.upper(),
     "p_last_upper": lambda person: person.last.upper(),
     "fn": lambda person: person.first_ascii,
     "ln": lambda person: person.last_ascii,
@@ -39,6 +45,12 @@ PARTS: dict[str, Callable[[Person], str]] = {
 
 
 def draw_person(rng: Random, language: str, word: Word) -> Person:
+    """Someone who might appear in a text in `language`. `word` draws from that language's word lists."""
+    if language in HOME_LOCALES and rng.random() < _LOCAL:
+        first, last, full = _local(rng, language, word)
+        return Person(
+            first, last, full, _ascii(first) or "alex", _ascii(last) or word("pinyin_surname").lower()
+        )
     chinese, pinyin = (0.88, 0.92) if language == "zh" else (0.015, 0.09)
     roll = rng.random()
     if roll < chinese:
@@ -48,6 +60,22 @@ def draw_person(rng: Random, language: str, word: Word) -> Person:
         full = f"{last} {first}" if rng.random() < 0.65 else f"{first} {last}"
         return Person(first, last, full, first.lower(), last.lower())
     return _international(rng, word)
+
+
+def _local(rng: Random, language: str, word: Word) -> tuple[str, str, str]:
+    """A first, last and full name, in the order and script of `language`."""
+    if language in ("ja", "ko"):
+        first, last = word("given_name"), word("family_name")
+        gap = rng.choice(("", "", " ")) if language == "ja" else ""
+        return first, last, word("foreign_name") if rng.random() < 0.06 else last + gap + first
+    if language == "ru":
+        first, middle, last = map(rng.choice, russian_name_lists(rng.choice(("male", "female"))))
+        forms = (f"{last} {first} {middle}", f"{first} {middle}", f"{last} {first[0]}.{middle[0]}.")
+        return first, last, rng.choice((*forms, f"{first} {last}", f"{first} {last}"))
+    firsts, lasts = name_lists(rng.choice(HOME_LOCALES[language]))
+    first, last = rng.choice(firsts), rng.choice(lasts)
+    has_two_surnames = language in ("es", "pt") and rng.random() < 0.5
+    return first, last, f"{first} {last} {rng.choice(lasts)}" if has_two_surnames else f"{first} {last}"
 
 
 def _pinyin(rng: Random, word: Word) -> tuple[str, str]:

@@ -4,15 +4,17 @@ from dataclasses import dataclass, field
 from random import Random
 
 from .corpus import Corpus
-from .locales import Locales
+from .locales import HOME_LOCALES, Locales
 from .passage import Passage, text_of
 from .people import PARTS, Person, draw_person
 from .template import Choice, Run, Slot, Template
-from .values import COMPUTED
+from .values import COMPUTED, LOCAL
 
 
 @dataclass(slots=True)
 class Scene:
+    """The state of one example. `cast` holds the people drawn so far, so that each keeps one name."""
+
     rng: Random
     corpus: Corpus
     locales: Locales
@@ -22,14 +24,17 @@ class Scene:
     cast: dict[tuple[str, int], Person] = field(default_factory=dict)
 
     def chance(self, probability: float) -> bool:
+        """True with the given `probability`."""
         return self.rng.random() < probability
 
     def fill(self, template: Template) -> Passage:
+        """`template` with every slot and choice drawn."""
         pieces: Passage = []
         self._expand(template, self.language, 1, pieces)
         return pieces
 
     def word(self, slot: str) -> str:
+        """An entry of the word list named `slot`, as plain text."""
         return text_of(self.fill((Slot(slot, None, None),)))
 
     def _expand(self, template: Template, language: str, person: int, pieces: Passage) -> None:
@@ -54,6 +59,9 @@ class Scene:
             pieces.append((PARTS[name](self.cast[language, person]), None))
         elif name in COMPUTED:
             pieces.append((COMPUTED[name](self.rng, self.locales), None))
+        elif name in LOCAL:
+            home = self.rng.choice(HOME_LOCALES[language])
+            pieces.append((LOCAL[name](self.rng, self.locales, home), None))
         elif (listed := self.corpus.words[language][name]).kind is None:
             self._expand(self.rng.choice(listed.entries), language, person, pieces)
         elif self.blank:

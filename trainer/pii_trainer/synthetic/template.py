@@ -5,6 +5,7 @@
 {#4} {x8-12}     that many characters from one of ALPHABETS
 {1..28} {01..12} a number, padded if the lower bound is
 \\n \\t \\{ \\[ \\\\   a line break, a tab, and the literal characters
+\\_               a space, where a plain one would be taken for part of a separator
 """
 
 import re
@@ -26,9 +27,9 @@ ALPHABETS = {
     "s": "!!!!@@##$$%&*_",
 }
 
-_ESCAPES = {"n": "\n", "t": "\t"}
+_ESCAPES = {"n": "\n", "t": "\t", "_": " "}
 _TOKEN = re.compile(
-    r"\\(?P<escape>[nt{\[\\])"
+    r"\\(?P<escape>[nt_{\[\\])"
     rf"|\{{(?P<alphabet>[{''.join(ALPHABETS)}])(?P<shortest>\d+)(?:-(?P<longest>\d+))?\}}"
     r"|\{(?P<low>\d+)\.\.(?P<high>\d+)\}"
     r"|\{(?:(?P<language>en|zh)\.)?(?P<slot>[a-z][a-z_]+)(?P<person>[234])?\}"

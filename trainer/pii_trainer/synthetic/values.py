@@ -101,3 +101,11 @@ COMPUTED: dict[str, Callable[[Random, Locales], str]] = {
     "v_first_name": lambda _, locales: locales.draw("first_name", "en_US"),
     "v_surname": lambda _, locales: locales.draw("last_name", "en_US"),
 }
+
+# As above, but for the locale that is given: one in which the text's language is spoken.
+LOCAL: dict[str, Callable[[Random, Locales, str], str]] = {
+    "v_home_address": lambda rng, locales, home: _one_line(rng, locales.draw("address", home)),
+    "v_home_address_lines": lambda _, locales, home: locales.draw("address", home),
+    "v_home_street": lambda rng, locales, home: _one_line(rng, locales.draw("street_address", home)),
+    "v_home_city": lambda _, locales, home: locales.draw("city", home),
+}
