@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from statistics import fmean
 
-from benchmarks.quality import real_code, reports, sets
+from benchmarks.quality import languages, real_code, reports, sets
+from benchmarks.rules.reports import SETS
 from pii_manifests import PiiError, command
 from pii_trainer.evaluation import Counts, Mistake, Scores, mistakes, score
 from pii_trainer.evaluation.predicting import predict
@@ -17,12 +18,20 @@ _NAME = "python -m benchmarks.quality"
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run the benchmark with the arguments `argv`, and return its exit status."""
     parser = command.parser(_NAME, __doc__, f"{_NAME} data/eval\n{_NAME} --only code --errors")
     add = parser.add_argument
     add("data", nargs="?", type=Path, help="a folder of labelled sets, or one with such a folder named eval")
     add("--manifest", type=Path, help="default: the built-in model")
     add("--policy", type=Path, help="default: the default policy")
-    add("--only", nargs="+", default=[""], metavar="NAME", help="sets by the start of their name, or code")
+    add(
+        "--only",
+        nargs="+",
+        default=[""],
+        metavar="NAME",
+        help="sets by the start of their name, languages or code",
+    )
+    add("--half", choices=("test", "tuning"), default="test", help="of the languages' sets (default: test)")
     add("--code-kb", type=command.whole_number(1), default=400, help="code from each corpus (default: 400)")
     add("--code-seed", type=command.whole_number(0), default=1, help="which files are drawn (default: 1)")
     add("--threads", type=command.whole_number(1, 64))
@@ -39,15 +48,20 @@ def _run(options: argparse.Namespace) -> int:
         raise PiiError(f"there is no JSON Lines file in {folder}; name the folder of labelled sets")
     only = tuple(options.only)
     chosen = [labelled for labelled in sets.labelled_sets(folder) if labelled.name.startswith(only)]
-    with_reports = folder and (folder / sets.REPORTS).is_file() and sets.REPORTS.startswith(only)
-    if not (chosen or with_reports or "code".startswith(only)):
-        raise PiiError("--only matches nothing; give development, code or the start of a file's name")
+    case_sets = [name for name in SETS if name.startswith(only)]
+    with_languages = folder and "languages".startswith(only)
+    if not (chosen or case_sets or with_languages or "code".startswith(only)):
+        raise PiiError(
+            "--only matches nothing; give development, languages, code or the start of a file's name"
+        )
 
     policy = Policy.load(options.policy) if options.policy else None
     detector = Detector(options.manifest, policy=policy, threads=options.threads)
     _score_sets(detector, chosen, options.errors)
-    if with_reports:
-        _score_reports(detector, folder / sets.REPORTS, options.errors)
+    if with_languages:
+        _table(languages.HEADING, list(languages.rows(detector, folder, options.half)), words=2)
+    for name in case_sets:
+        _score_reports(detector, name, options.errors)
     if "code".startswith(only):
         _score_code(detector, options.code_kb * 1000, options.code_seed, options.errors)
     return 0
@@ -90,13 +104,13 @@ def _set_row(labelled: sets.LabelledSet, scores: Scores) -> Sequence[object]:
     )
 
 
-def _score_reports(detector: Detector, path: Path, errors: bool) -> None:
-    cases = reports.run_cases(detector, path)
+def _score_reports(detector: Detector, case_set: str, errors: bool) -> None:
+    cases = reports.run_cases(detector, case_set)
     failed = {name: faults for name, faults in cases.items() if faults}
     for name, faults in failed.items() if errors else ():
         print(f"{name}: {', '.join(faults)}")
     failing = f" Failing: {', '.join(f'`{name}`' for name in failed)}." if failed else ""
-    print(f"user-reports: {len(cases) - len(failed)} of {len(cases)} cases pass.{failing}\n")
+    print(f"{case_set}: {len(cases) - len(failed)} of {len(cases)} cases pass.{failing}\n")
 
 
 def _score_code(detector: Detector, size: int, seed: int, errors: bool) -> None:
@@ -128,9 +142,10 @@ def _list(found: Iterable[Mistake]) -> None:
         print(mistake_as_line(mistake))
 
 
-def _table(heading: str, rows: Sequence[Sequence[object]]) -> None:
+def _table(heading: str, rows: Sequence[Sequence[object]], words: int = 1) -> None:
+    """The first `words` columns are aligned to the left."""
     if rows:
-        print(f"| {heading} |\n|---|{'--:|' * heading.count('|')}")
+        print(f"| {heading} |\n|{'---|' * words}{'--:|' * (heading.count('|') + 1 - words)}")
         print(*(f"| {' | '.join(map(str, row))} |" for row in rows), sep="\n", end="\n\n", flush=True)
 
 

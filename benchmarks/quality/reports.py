@@ -1,18 +1,17 @@
-"""The pass rule of user-reports.jsonl, whose cases each stand for a fault reported against another tool."""
+"""The pass rule of the reported cases, each of which stands for a fault reported against another tool."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
-from pii_trainer.datasets import read_rows
+from benchmarks.rules.reports import load_reports
 from pii_trainer.evaluation.scoring import Range, shared, united
 from pii_worker import Detector, Span
 
 
-def run_cases(detector: Detector, path: Path) -> dict[str, list[str]]:
-    """The faults in each case, by its id. A case with none passes."""
-    return {case["id"]: faults(case, detector.detect(case["text"])) for _, case in read_rows(path)}
+def run_cases(detector: Detector, name: str) -> dict[str, list[str]]:
+    """`detector`'s faults in each case of the set `name`, by its id. A case with none passes."""
+    return {case["id"]: faults(case, detector.detect(case["text"])) for case in load_reports(name)}
 
 
 def faults(case: Mapping[str, Any], spans: Sequence[Span]) -> list[str]:

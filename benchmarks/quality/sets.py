@@ -5,12 +5,12 @@ from pathlib import Path
 
 import msgspec
 
+from benchmarks.rules.reports import SETS
 from pii_manifests import KINDS
 from pii_trainer.datasets import Example, read_examples
 from pii_trainer.evaluation import Counts, Scores
-from pii_trainer.recipe import development
+from pii_trainer.recipe import development, real_names
 
-REPORTS = "user-reports.jsonl"
 _NAMES = ("private_person",)
 
 # By the start of a file's name. Any other file is taken to label every kind.
@@ -24,6 +24,8 @@ _LABELLED = {
 
 
 class LabelledSet(msgspec.Struct, frozen=True):
+    """A set, under the name that its row has in the table."""
+
     name: str
     examples: list[Example]
 
@@ -34,8 +36,9 @@ class LabelledSet(msgspec.Struct, frozen=True):
 
 
 def labelled_sets(folder: Path | None) -> Iterator[LabelledSet]:
+    """The development set, and the sets in `folder` that have no table of their own."""
     yield LabelledSet("development", development.examples())
     for path in sorted(folder.glob("*.jsonl*")) if folder else ():
-        if path.name != REPORTS:
+        if not path.name.startswith(SETS) and path.name not in real_names.LANGUAGE_OF:
             kinds = next((kinds for start, kinds in _LABELLED.items() if path.name.startswith(start)), None)
             yield LabelledSet(path.name.partition(".jsonl")[0], list(read_examples(path, kinds=kinds)))

@@ -4,6 +4,7 @@ import pytest
 
 from benchmarks.quality import real_code, reports
 from benchmarks.quality.__main__ import main
+from pii_trainer.datasets.files import write_rows
 from pii_worker import Detector, Span
 
 
@@ -42,8 +43,21 @@ def test_each_set_is_scored_on_the_kinds_that_it_labels(tmp_path, capsys):
     assert everything.endswith("| 1 of 1 (100.0%) |")
 
 
-def test_the_built_in_model_passes_user_reports(shared):
-    cases = reports.run_cases(Detector(), shared / "data/eval/user-reports.jsonl")
+def test_names_are_scored_for_each_language(tmp_path, capsys):
+    rows = [
+        {"text": f"{number}: Ana und Bo", "spans": [{"start": 3, "end": 6, "label": "private_person"}]}
+        for number in range(10)
+    ]
+    write_rows(rows, tmp_path / "de_germeval2014.jsonl.gz")
+    (tmp_path / "deny.toml").write_text('model = false\n[deny]\nprivate_person = ["Ana", "Bo"]')
+    assert main([str(tmp_path), f"--policy={tmp_path / 'deny.toml'}", "--only", "languages"]) == 0
+    row = capsys.readouterr().out.strip().splitlines()[-1]
+    assert row.startswith("| German |")
+    assert row.endswith("| 0.500 | 1.000 | 0.667 |")
+
+
+def test_the_built_in_model_passes_user_reports():
+    cases = reports.run_cases(Detector(), "user-reports")
     assert len(cases) == 34
     failed = {name: faults for name, faults in cases.items() if faults}
     assert len(failed) <= 1, failed

@@ -3,7 +3,10 @@ from random import Random
 import numpy as np
 import pytest
 
+from pii_manifests import KINDS
 from pii_trainer.datasets import Example, write_examples
+from pii_trainer.datasets.files import write_rows
+from pii_trainer.datasets.rows import to_row
 from pii_trainer.training.windows import cut_windows
 from pii_worker.model.tags import bioes_labels
 from pii_worker.text.spans import Span
@@ -12,7 +15,7 @@ pytestmark = pytest.mark.extras
 torch = pytest.importorskip("torch")
 
 from pii_installer.export import load_classifier  # noqa: E402
-from pii_trainer.recipe import mining, public_sets, student  # noqa: E402
+from pii_trainer.recipe import corpora, labelling, mining, mixture, reading, real_names, vocabulary  # noqa: E402
 from pii_trainer.synthetic import variation  # noqa: E402
 
 
@@ -25,40 +28,104 @@ def values(example):
     return [example.text[span.start : span.end] for span in example.spans]
 
 
-def test_tweets_lose_titles_links_and_handles(tmp_path):
-    rows = [named("RT @news: Sir Tom Reed's here http://t.co/x", "Sir Tom Reed's"), named("hi @bo_1", "bo_1")]
-    write_examples(rows, tmp_path / public_sets.FILES[0])
-    write_examples([named("thank God", "God")], tmp_path / public_sets.FILES[1])
-    (tweet,) = public_sets.tweets(tmp_path)
-    assert (tweet.text, values(tweet), tweet.kinds) == (
-        "Sir Tom Reed's here",
-        ["Tom Reed"],
-        {"private_person"},
+def test_real_text_loses_titles_links_and_doubtful_names(tmp_path):
+    rows = [
+        to_row(named("RT @news: Sir Tom Reed's here http://t.co/x", "Sir Tom Reed's")),
+        to_row(named("hi @bo_1", "bo_1")),
+        to_row(named("thank God", "God")),
+        {"text": "play Ann", "spans": [], "other": [{"start": 5, "end": 8, "label": "other:artist_name"}]},
+    ]
+    write_rows(rows, tmp_path / "set.jsonl")
+    (passage,) = corpora.labelled(tmp_path / "set.jsonl")
+    assert (passage.text, values(passage)) == ("Sir Tom Reed's here", ["Tom Reed"])
+    assert passage.kinds == {"private_person"}
+
+
+def test_passages_keep_every_name_whole():
+    text = f"{'Rain fell. ' * 11}Then came Anna\nReed. {'Snow fell. ' * 14}Bo left."
+    parts = list(corpora.passages(named(text, "Anna\nReed", "Bo")))
+    assert len(parts) > 2
+    assert [value for part in parts for value in values(part)] == ["Anna\nReed", "Bo"]
+
+
+def test_a_changed_place_keeps_spans_on_their_values():
+    moved = variation.unfamiliar(
+        named("We met in Leeds with Tom Reed", "Tom Reed"), ["Ouagadougou"], Random(0)
     )
+    assert (moved.text, values(moved)) == ("We met in Ouagadougou with Tom Reed", ["Tom Reed"])
 
 
-def test_edits_keep_spans_on_their_values():
-    tweet = named("We met in Leeds with Tom Reed, who believes in Ann", "Tom Reed", "Ann")
-    moved = variation.unfamiliar(tweet, ["Ouagadougou"], Random(0))
-    assert moved.text == "We met in Ouagadougou with Tom Reed, who believes in Ann"
-    full, single = values(variation.swapped(moved, ["Ngozi Okafor"], Random(0)))
-    assert full == "Ngozi Okafor"
-    assert single in ("Ngozi", "Okafor")
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("Tom Reed", "Ngozi Okafor"),
+        ("ann", "li"),
+        ("ANN", "LI"),
+        ("Ивану", "Олегу"),
+        ("王芳", "李娜"),
+        ("민수", "민수"),
+    ],
+)
+def test_a_name_is_swapped_for_one_of_its_shape_and_case(old, new):
+    names = variation.Names(named(name, name) for name in ("Ngozi Okafor", "Li", "Олегу", "Олег", "李娜"))
+    swapped = names.swapped(named(f"({old})", old), Random(0))
+    assert (swapped.text, values(swapped)) == (f"({new})", [new])
 
 
-def test_narrowing_drops_the_units_that_repeat_others(checkpoint, letters):
-    model, _ = load_classifier(checkpoint())
-    for layer in model.bert.encoder.layer:
-        for weight in layer.intermediate.dense.parameters():
-            weight.data[16:] = weight.data[:16].repeat(3, *[1] * (weight.ndim - 1))
-    rng = Random(0)
-    texts = [Example("".join(rng.choices("abcdefgh1234 .", k=50))) for _ in range(40)]
-    windows = list(cut_windows(texts, letters, ["O"], 64))
-    ids = torch.tensor(windows[0].ids)[None]
-    before = model(ids).logits
-    student.narrow(model, windows, 48)
-    assert model.bert.encoder.layer[0].intermediate.dense.weight.shape == (48, 32)
-    assert (model(ids).logits - before).norm() < 0.05 * before.norm()
+def test_recasing_keeps_spans_on_their_values():
+    results = [variation.recased(named("Ask Jo Weiß now", "Jo Weiß"), Random(seed)) for seed in range(40)]
+    assert {"ask jo weiß now", "Ask JO WEISS now"} <= {result.text for result in results}
+    assert {value.casefold() for result in results for value in values(result)} == {"jo weiss"}
+
+
+@pytest.mark.parametrize(
+    ("text", "unknown"),
+    [
+        ("It rained", set()),
+        ("Born 3 May", {"private_date", "private_address"}),
+        ("Ring 555-0142", {*KINDS} - {"private_person"}),
+    ],
+)
+def test_a_set_of_names_teaches_only_the_absence_of_what_cannot_be_there(text, unknown):
+    passage = mixture.with_absent_kinds(Example(text, kinds=frozenset(["private_person"])))
+    assert set(KINDS) - passage.kinds == unknown
+
+
+@pytest.mark.parametrize(
+    ("tags", "sureness", "expected"),
+    [
+        ("OBEO", 0.9, ["Ann Lee"]),
+        ("OSSO", 0.9, ["Ann", "Lee"]),
+        ("OBIE", 0.9, ["Ann Lee"]),
+        ("OOOO", 1, []),
+        ("OSOO", 0.5, None),
+    ],
+)
+def test_the_teachers_tags_become_names_unless_it_is_in_doubt(tags, sureness, expected):
+    text, rows = "hi Ann Lee!", np.zeros((4, 5))
+    rows[:, 0] = 1 - sureness
+    for row, tag in zip(rows, tags, strict=True):
+        row[[name[0] for name in labelling.TAGS].index(tag)] += sureness
+    spans = labelling.names_in(text, [(0, 2), (3, 6), (7, 10), (10, 11)], rows)
+    assert (None if spans is None else values(Example(text, spans))) == expected
+
+
+def test_added_pieces_are_new_cut_cleanly_and_are_used_if_possible():
+    known = [vocabulary.Piece(text, -9) for text in (*vocabulary.SPECIAL, "▁", "▁und")]
+    offered = [vocabulary.Piece(text, -1) for text in ("▁und", "▁oder", "▁aber,", "的人", "▁дом")]
+    assert vocabulary.choose_additions(known, offered, ["дом und aber, 的人"], 3) == [4, 1]
+
+
+def test_every_set_that_is_labelled_is_trained_on_and_no_other():
+    assert mixture.TAUGHT.keys() == labelling.TOKENS.keys()
+
+
+def test_the_halves_of_a_scoring_set_share_nothing(tmp_path):
+    write_examples([Example(f"text {number % 20}") for number in range(40)], tmp_path / "set.jsonl")
+    tuning, test = (
+        {e.text for e in real_names.examples(tmp_path / "set.jsonl", half)} for half in ("tuning", "test")
+    )
+    assert tuning and test and len(tuning) + len(test) == len(tuning | test) == 20
 
 
 def test_mining_prefers_what_the_model_gets_wrong(checkpoint, letters):
@@ -67,7 +134,7 @@ def test_mining_prefers_what_the_model_gets_wrong(checkpoint, letters):
     model.classifier.bias.data[0] = 9
     texts = [named("Tom", "Tom"), *[Example("cat")] * 8, named("Ann", "Ann")]
     windows = list(cut_windows(texts, letters, bioes_labels(["private_person"]), 64))
-    chosen = mining.hardest(model, windows, 0.2, Random(0))
+    chosen = mining.hardest(reading.reader(model), windows, 0.2, Random(0))
     assert [np.all(window.allowed[:, 0]) for window in chosen] == [False, False]
 
 

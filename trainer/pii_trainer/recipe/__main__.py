@@ -7,20 +7,33 @@ from pathlib import Path
 
 from pii_installer.export import require_extra
 from pii_manifests import command
-from pii_trainer.datasets.files import find_files
 
 _NAME = "python -m pii_trainer.recipe"
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command with the arguments `argv`, and return its exit status."""
     parser = command.parser(
         _NAME,
         "Rebuild the built-in model. Run it again to go on after an interruption.",
-        f"{_NAME} public-sets --work-dir build/model --dest worker/pii_worker/builtin",
+        f"{_NAME} DATA --start release-0.1 --work-dir build/model --dest worker/pii_worker/builtin",
     )
-    parser.add_argument("data", type=Path, metavar="DATA", help="the folder of public training sets")
     parser.add_argument(
-        "--work-dir", type=Path, required=True, metavar="DIR", help="for each round's weights"
+        "data", type=Path, metavar="DATA", help="the folder of public sets, in train, unlabelled and eval"
+    )
+    parser.add_argument(
+        "--start",
+        type=Path,
+        required=True,
+        metavar="DIR",
+        help="version 0.1's built-in model, which is trained further",
+    )
+    parser.add_argument(
+        "--work-dir",
+        type=Path,
+        required=True,
+        metavar="DIR",
+        help="for the teacher, its labels and each round's weights",
     )
     parser.add_argument("--dest", type=Path, required=True, metavar="DIR", help="where to install the model")
     parser.add_argument("--device", default="cpu", help="a PyTorch device, such as cuda (default: cpu)")
@@ -30,13 +43,13 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _rebuild(arguments: argparse.Namespace) -> int:
     require_extra()
-    from pii_trainer.recipe import build, public_sets
+    from pii_trainer.recipe import build
     from pii_trainer.training.run import usable_device
 
-    find_files([arguments.data / name for name in public_sets.FILES])
-    model, tokenizer = build.train(arguments.data, arguments.work_dir, str(usable_device(arguments.device)))
-    for kind, least in build.publish(model, tokenizer, arguments.work_dir, arguments.dest).items():
-        print(f"{kind}: least score {least}", file=sys.stderr)
+    device = str(usable_device(arguments.device))
+    thresholds = build.rebuild(arguments.data, arguments.start, arguments.work_dir, arguments.dest, device)
+    for kind, threshold in thresholds.items():
+        print(f"{kind}: threshold {threshold}", file=sys.stderr)
     print(arguments.dest)
     return 0
 

@@ -1,8 +1,14 @@
-"""Running the rounds. A finished stage is a folder, which a later run takes up."""
+"""The stages of a build: vocabulary, teacher, labels, rounds, the installed model, and its screen.
+
+Each finished stage is a folder or a file in the work folder, put there by one rename. A later run skips
+those that exist, and training goes on from its last checkpoint.
+"""
 
 import functools
+import itertools
 import shutil
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from random import Random
 
@@ -15,9 +21,13 @@ from pii_installer import export
 from pii_installer.tuning.measure import Bench
 from pii_manifests import KINDS, documents
 from pii_manifests.files import write_atomically
-from pii_trainer.recipe import student
+from pii_trainer.datasets import write_examples
+from pii_trainer.datasets.files import find_files, read_rows
+from pii_trainer.recipe import labelling, mixture, real_names, screen, student, teacher, words
 from pii_trainer.recipe.mining import hardest
-from pii_trainer.recipe.rounds import ROUNDS, SHIPPED_MEAN_OF, draw_examples
+from pii_trainer.recipe.reading import reader
+from pii_trainer.recipe.rounds import ROUNDS
+from pii_trainer.recipe.screen.texts import READ_BY_MODEL
 from pii_trainer.recipe.thresholds import choose_min_scores
 from pii_trainer.training.loop import Schedule, fit
 from pii_trainer.training.package import write_package
@@ -26,42 +36,99 @@ from pii_trainer.training.windows import cut_windows
 from pii_worker.model.tags import bioes_labels
 
 _BATCH_TOKENS = 768
+_VOCABULARY_CHARACTERS = 500_000
 
 
-def train(data: Path, work: Path, device: str) -> tuple[PreTrainedModel, Tokenizer]:
-    if not _stage(work, 0).exists():
-        _say("choosing the vocabulary and narrowing the base")
-        sample = draw_examples(ROUNDS[0], 0, data)
-        _save(*student.untrained_model(sample, student.LAYERS, student.WIDTH), _stage(work, 0))
-    tokenizer = export.load_tokenizer(_stage(work, 0))
-    for number, plan in enumerate(ROUNDS, 1):
-        if _stage(work, number).exists():
-            continue
-        model = _mean(work, range(number - plan.averaged, number))
-        model.to(device)
-        drawn = list(
-            cut_windows(draw_examples(plan, number, data), tokenizer, bioes_labels(KINDS), student.WINDOW)
-        )
-        windows = hardest(model, drawn, plan.share, Random(number))
-        sizes = [sum(len(window.ids) for window in some) for some in (windows, drawn)]
-        _say(f"round {number} of {len(ROUNDS)}: training on {sizes[0]:,} of {sizes[1]:,} tokens")
-        checkpoint = work / f"round-{number}.checkpoint"
-        fit(
-            model,
-            [windows],
-            Schedule(plan.learning_rate, _BATCH_TOKENS, number, plan.final_share),
-            checkpoint,
-        )
-        _save(model, tokenizer, _stage(work, number))
-        checkpoint.unlink()
-    return _mean(work, range(len(ROUNDS) + 1)[-SHIPPED_MEAN_OF:]), tokenizer
+def rebuild(data: Path, start: Path, work: Path, destination: Path, device: str) -> dict[str, float]:
+    """Build the model and return its default thresholds.
+
+    Args:
+        data: The folder that holds the public sets, in `train`, `unlabelled` and `eval`.
+        start: The folder of the earlier built-in model, whose training is continued.
+        work: The folder for the stages.
+        destination: The folder to install the model in.
+        device: The PyTorch device to train on.
+    """
+    find_files(_training_files(data))
+    find_files(data / "unlabelled" / name for name in READ_BY_MODEL)
+    find_files(data / "eval" / name for name in real_names.LANGUAGE_OF)
+    (work / "labelled").mkdir(parents=True, exist_ok=True)
+    extend_vocabulary(data, start, work)
+    train_teacher(data, work, device)
+    label_text(data, work)
+    sources = mixture.Mixture(data, work / "labelled")
+    for number in range(1, len(ROUNDS) + 1):
+        train_round(number, sources, work, device)
+    min_score = publish(_stage(work, len(ROUNDS)), data, work, destination)
+    _say("training the screen")
+    screen.add_to(destination / documents.RUNTIME_MANIFEST_NAME, screen.train(data, work, start))
+    return min_score
 
 
-def _mean(work: Path, rounds: range) -> PreTrainedModel:
+def extend_vocabulary(data: Path, start: Path, work: Path) -> None:
+    """Write round 0 in `work`: the model in `start`, with pieces for the text in `data`."""
+    if _stage(work, 0).exists():
+        return
+    _say("extending the vocabulary")
+    texts = ("\n".join(row["text"] for _, row in read_rows(path)) for path in _training_files(data))
+    openings = (text[:_VOCABULARY_CHARACTERS] for text in texts)
+    _save(*student.extended(start, itertools.chain(openings, [" ".join(words.names())])), _stage(work, 0))
+
+
+def train_teacher(data: Path, work: Path, device: str) -> None:
+    """Write the teacher in `work`, trained on `device` from the labelled sets in `data`."""
+    if (work / "teacher").exists():
+        return
+    _say("training the teacher")
+    checkpoint = work / "teacher.checkpoint"
+    _save(*teacher.train(data / "train", checkpoint, device), work / "teacher")
+    checkpoint.unlink()
+
+
+def label_text(data: Path, work: Path) -> None:
+    """Write the teacher's labels for each unlabelled set in `data` to the folder `labelled` in `work`."""
+    waiting = [name for name in labelling.TOKENS if not (work / "labelled" / name).exists()]
+    if not waiting:
+        return
+    read = reader(export.load_classifier(work / "teacher")[0])
+    tokenizer = export.load_tokenizer(work / "teacher")
+    for name in waiting:
+        _say(f"labelling {name}")
+        examples = labelling.label(data / "unlabelled" / name, labelling.TOKENS[name], read, tokenizer)
+        write_examples(examples, work / "labelled" / name)
+
+
+def train_round(number: int, sources: mixture.Mixture, work: Path, device: str) -> None:
+    """Write round `number` in `work`, trained on `device` from the rounds before it and from `sources`."""
+    if _stage(work, number).exists():
+        return
+    plan = ROUNDS[number - 1]
+    model = _mean(work, range(number - plan.averaged, number))
+    tokenizer = export.load_tokenizer(_stage(work, number - 1))
+    examples = sources.draw(plan, seed=100 + number)
+    drawn = list(cut_windows(examples, tokenizer, bioes_labels(KINDS), student.WINDOW))
+    windows = hardest(reader(model), drawn, plan.share, Random(number)) if plan.share < 1 else drawn
+    sizes = [sum(len(window.ids) for window in some) for some in (windows, drawn)]
+    _say(f"round {number} of {len(ROUNDS)}: training on {sizes[0]:,} of {sizes[1]:,} tokens")
+    checkpoint = work / f"round-{number}.checkpoint"
+    schedule = Schedule(plan.learning_rate, _BATCH_TOKENS, number, plan.final_share)
+    fit(model.to(device), [windows], schedule, checkpoint)
+    _save(model, tokenizer, _stage(work, number))
+    checkpoint.unlink()
+
+
+def _mean(work: Path, rounds: Iterable[int]) -> PreTrainedModel:
     models = [export.load_classifier(_stage(work, number))[0] for number in rounds]
     for weights in zip(*(model.parameters() for model in models), strict=True):
         weights[0].data = torch.stack(weights).detach().mean(0)
     return models[0]
+
+
+def _training_files(data: Path) -> list[Path]:
+    return [
+        *(data / "train" / name for name in mixture.LABELLED),
+        *(data / "unlabelled" / name for name in (*labelling.TOKENS, *mixture.NAMELESS)),
+    ]
 
 
 def _stage(work: Path, number: int) -> Path:
@@ -80,8 +147,9 @@ def _say(message: str) -> None:
     print(message, file=sys.stderr)
 
 
-def publish(model: PreTrainedModel, tokenizer: Tokenizer, work: Path, destination: Path) -> dict[str, float]:
-    """Install the model in `destination` with the default scores that suit it, and return those."""
+def publish(stage: Path, data: Path, work: Path, destination: Path) -> dict[str, float]:
+    """Install the round in `stage` in `destination`, with thresholds chosen on `data`, and return those."""
+    model, tokenizer = export.load_classifier(stage)[0], export.load_tokenizer(stage)
     package = work / "package"
     write = functools.partial(
         write_package,
@@ -95,7 +163,7 @@ def publish(model: PreTrainedModel, tokenizer: Tokenizer, work: Path, destinatio
     )
     write(min_score={})
     with installed(package) as manifest:
-        min_score = choose_min_scores(manifest)
+        min_score = choose_min_scores(manifest, data / "eval")
     write(min_score=min_score)
     _allow_batching(install_into(package, destination))
     return min_score

@@ -22,12 +22,14 @@ _COMMON_SURNAMES = 120
 
 @cache
 def english() -> list[str]:
+    """Common English words and names."""
     listed = Path(hf_hub_download(_ENGLISH, "vocab.txt")).read_text(encoding="utf-8").split()
     return [word for word in listed if word.isalpha() and word.isascii()]
 
 
 @cache
 def names() -> list[str]:
+    """First and last names from each of Faker's locales."""
     found = []
     for module in pkgutil.iter_modules(person.__path__):
         provider = importlib.import_module(f"{person.__name__}.{module.name}").Provider
@@ -40,11 +42,13 @@ def names() -> list[str]:
 
 @cache
 def places() -> list[str]:
+    """Towns all over the world."""
     return sorted({place[2] for place in geo.Provider.land_coords})
 
 
 @cache
 def ordinary_english() -> list[str]:
+    """Lower-case English words that are not also names."""
     taken = {name.lower() for name in names()}
     return [word for word in english() if word.islower() and len(word) > 3 and word not in taken]
 

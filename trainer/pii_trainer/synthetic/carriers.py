@@ -13,6 +13,7 @@ _PROSE = (str.capitalize, str.title, str.lower)
 
 
 def escape(passage: Passage) -> Passage:
+    """`passage` as it is written inside a JSON string."""
     return rewrite(passage, lambda text: json.dumps(text, ensure_ascii=False)[1:-1])
 
 
@@ -142,6 +143,7 @@ _CARRIERS: dict[Carrier, int] = {
 
 
 def structured(scene: Scene, personal: bool) -> Passage:
+    """A record from `scene` in a random notation, holding a value if `personal`."""
     (carrier,) = scene.rng.choices(list(_CARRIERS), list(_CARRIERS.values()))
     return carrier(draw_record(scene, personal, most=4 if scene.chance(0.5) else 7))
 

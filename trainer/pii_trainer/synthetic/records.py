@@ -12,27 +12,33 @@ KeyStyle = Callable[[str], str]
 
 
 def snake(key: str) -> str:
+    """`key` as in first_name."""
     return key.replace(" ", "_")
 
 
 def camel(key: str) -> str:
+    """`key` as in firstName."""
     head, *rest = key.split(" ")
     return head + "".join(word.title() for word in rest)
 
 
 def pascal(key: str) -> str:
+    """`key` as in FirstName."""
     return key.title().replace(" ", "")
 
 
 def kebab(key: str) -> str:
+    """`key` as in first-name."""
     return key.replace(" ", "-")
 
 
 def shout(key: str) -> str:
+    """`key` as in FIRST_NAME."""
     return snake(key).upper()
 
 
 def header(key: str) -> str:
+    """`key` as in X-First-Name."""
     return "X-" + kebab(key.title())
 
 
@@ -55,6 +61,7 @@ class Record:
 
 
 def draw_record(scene: Scene, personal: bool, most: int = 6) -> Record:
+    """A record of at most `most` fields from `scene`, some of which hold values if `personal`."""
     rng = scene.rng
     subject = rng.choice(list(scene.corpus.fields))
     fields = scene.corpus.fields[subject]

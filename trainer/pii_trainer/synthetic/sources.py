@@ -81,6 +81,7 @@ class Excerpts:
 
 
 def may_be_personal(text: str) -> bool:
+    """Whether technical English `text` seems to hold a name, an address or a password."""
     return bool(_MAYBE_PERSONAL.search(text)) or not _first_names().isdisjoint(_CAPITALISED.findall(text))
 
 

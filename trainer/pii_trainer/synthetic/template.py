@@ -39,6 +39,8 @@ _TOKEN = re.compile(
 
 @dataclass(frozen=True, slots=True)
 class Slot:
+    """A word list or computed value, perhaps of another language or for another person."""
+
     name: str
     language: str | None
     person: int | None
@@ -46,6 +48,8 @@ class Slot:
 
 @dataclass(frozen=True, slots=True)
 class Run:
+    """Random characters from an alphabet."""
+
     alphabet: str
     shortest: int
     longest: int
@@ -53,6 +57,8 @@ class Run:
 
 @dataclass(frozen=True, slots=True)
 class Number:
+    """A random whole number, padded with zeros to `width`."""
+
     low: int
     high: int
     width: int
@@ -60,6 +66,8 @@ class Number:
 
 @dataclass(frozen=True, slots=True)
 class Choice:
+    """One of several templates."""
+
     options: "tuple[Template, ...]"
 
 
@@ -68,6 +76,7 @@ Template = tuple[Node, ...]
 
 
 def parse(source: str) -> Template:
+    """The tree of `source`, which is a frame or an entry of a word list."""
     nodes: list[Node] = []
     position = 0
     for match in _TOKEN.finditer(source):

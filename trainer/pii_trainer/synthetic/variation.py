@@ -1,7 +1,8 @@
 """Variations on an example that keep its labels true."""
 
 import re
-from collections.abc import Iterator, Sequence
+import unicodedata
+from collections.abc import Iterable, Sequence
 from random import Random
 
 from pii_trainer.datasets import Example
@@ -14,19 +15,54 @@ _WORD = re.compile(
 )
 _PLACE = re.compile(r"(?:(?<=\bin )|(?<=\bat )|(?<=\bnear ))[A-Z][a-z]+(?: [A-Z][a-z]+)?\b")
 _LONG_WORD = re.compile(r"\b[a-z]{5,}\b")
+_SHORT_EASTERN = re.compile(r"[\u4e00-\u9fff\uac00-\ud7a3]{1,3}")
 
+_Shape = tuple[str, int, int, str]
 Edit = tuple[int, int, str, str | None]
 
 
-def swapped(example: Example, names: Sequence[str], rng: Random) -> Example:
-    """Other people in the same sentence, so that the model learns the setting and not the celebrity."""
-    edits = []
-    for span in example.spans:
-        old, new = example.text[span.start : span.end], rng.choice(names)
-        if " " not in old:
-            new = new.split()[rng.choice((0, 0, -1))]
-        edits.append((span.start, span.end, new.lower() if old.islower() else new, span.label))
-    return edited(example, edits)
+class Names:
+    """The names in some examples of one language, to be swapped into others."""
+
+    def __init__(self, examples: Iterable[Example]) -> None:
+        found = {
+            example.text[span.start : span.end]
+            for example in examples
+            for span in example.spans
+            if span.label == PERSON
+        }
+        self._by_shape: dict[_Shape, list[str]] = {}
+        for name in sorted(found):
+            self._by_shape.setdefault(_shape(name), []).append(
+                name.title() if name.islower() or name.isupper() else name
+            )
+
+    def swapped(self, example: Example, rng: Random) -> Example:
+        """`example` with other people in it, so that a model learns the setting and memorises nobody."""
+        edits = [
+            (start, end, self._like(old, rng) if label == PERSON else old, label)
+            for start, end, old, label in kept(example)
+        ]
+        return edited(example, edits)
+
+    def _like(self, old: str, rng: Random) -> str:
+        names = self._by_shape.get(_shape(old), [old])
+        # Parts of two names, which together are nobody's.
+        first, second = rng.choice(names), rng.choice(names)
+        if " " in first:
+            new = f"{first.split(' ')[0]} {second.partition(' ')[2]}"
+        else:
+            new = first[0] + second[1:] if _SHORT_EASTERN.fullmatch(first) else first
+        if old.islower() or old.isupper():
+            return new.lower() if old.islower() else new.upper()
+        return new
+
+
+def _shape(name: str) -> _Shape:
+    """What a name must share with one that replaces it: its script, its parts, and any Russian ending."""
+    script = unicodedata.name(name[0], "").partition(" ")[0]
+    length = len(name) if _SHORT_EASTERN.fullmatch(name) else 0
+    return script, name.count(" "), length, name[-1].lower() if script == "CYRILLIC" else ""
 
 
 def unfamiliar(example: Example, places: Sequence[str], rng: Random) -> Example:
@@ -51,21 +87,22 @@ def reworded(example: Example, english: Sequence[str], chinese: Sequence[str], r
 
 
 def recased(example: Example, rng: Random) -> Example:
-    text = rng.choice((str.lower, str.lower, str.upper))(example.text)
+    """`example` all in lower case or all in capitals, or with only its names in capitals."""
+    roll = rng.random()
+    if roll < 0.2:
+        edits = [
+            (start, end, old.upper() if label == PERSON else old, label)
+            for start, end, old, label in kept(example)
+        ]
+        return edited(example, edits)
+    text = example.text.lower() if roll < 0.75 else example.text.upper()
     return (
         Example(text, example.spans, example.id, example.kinds) if len(text) == len(example.text) else example
     )
 
 
-def full_names(examples: Sequence[Example]) -> Iterator[str]:
-    for example in examples:
-        for span in example.spans:
-            name = example.text[span.start : span.end]
-            if span.label == PERSON and re.fullmatch(r"[A-Z][^\W\d_A-Z]+ [A-Z][\w'-]*[a-z]", name):
-                yield name
-
-
 def is_outside(example: Example, start: int, end: int) -> bool:
+    """Whether the range from `start` to `end` touches no span of `example`."""
     return all(span.end <= start or end <= span.start for span in example.spans)
 
 
@@ -81,4 +118,5 @@ def edited(example: Example, edits: Sequence[Edit]) -> Example:
 
 
 def kept(example: Example) -> list[Edit]:
+    """The edits that leave each span of `example` as it is."""
     return [(span.start, span.end, example.text[span.start : span.end], span.label) for span in example.spans]

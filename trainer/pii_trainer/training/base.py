@@ -12,11 +12,12 @@ from transformers import AutoConfig, AutoModelForTokenClassification, PreTrained
 
 from pii_installer import export
 from pii_installer.export import bert
+from pii_installer.sources.checksums import verify_sums
 from pii_manifests import ModelError, PiiError, documents
 from pii_manifests.descriptor import Descriptor
-from pii_manifests.files import sha256_file, verify_files
+from pii_manifests.files import verify_files
 from pii_manifests.values import MANIFEST_NAME
-from pii_trainer.training.package import CHECKSUMS, tags_of
+from pii_trainer.training.package import tags_of
 from pii_trainer.training.windows import kinds_of
 from pii_worker.model.loading import BUILTIN
 from pii_worker.model.tags import bioes_labels
@@ -69,6 +70,7 @@ def load_base(name: str) -> Base:
 
 
 def fetch(repository: str) -> Path:
+    """The cached folder of a Hugging Face `repository`, with its weights and tokenizer but no code."""
     remedy = (
         "give --base as builtin, privacy-filter, a folder, or a Hugging Face repository such as owner/name"
     )
@@ -128,7 +130,7 @@ def _from_graph(folder: Path) -> tuple[PreTrainedModel, int]:
         raise refusal
     document = documents.read(folder / MANIFEST_NAME)
     if isinstance(document, Descriptor):
-        _check_sums(folder)
+        verify_sums(folder)
         window = document.variants[0].window
     else:
         verify_files(folder, document.files, allow_links=folder == BUILTIN)
@@ -141,14 +143,3 @@ def _from_graph(folder: Path) -> tuple[PreTrainedModel, int]:
     )
     model.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
     return model, window
-
-
-def _check_sums(folder: Path) -> None:
-    if not (folder / CHECKSUMS).is_file():
-        return
-    for line in (folder / CHECKSUMS).read_text(encoding="utf-8").splitlines():
-        digest, _, name = line.partition("  ")
-        if name and sha256_file(folder / name) != digest:
-            raise ModelError(
-                "checksum_mismatch", f"{folder / name} does not match {CHECKSUMS}; copy it again"
-            )

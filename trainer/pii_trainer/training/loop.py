@@ -92,6 +92,7 @@ def predict(model: PreTrainedModel, windows: Sequence[Window]) -> Iterator[tuple
 
 
 def mean_loss(model: PreTrainedModel, windows: Sequence[Window]) -> float:
+    """`model`'s loss for each token of `windows`, on average."""
     total = sum(_loss(rows, [windows[index]]).item() for index, rows in predict(model, windows))
     return total / sum(len(window.ids) for window in windows)
 

@@ -7,16 +7,17 @@ from tokenizers import Tokenizer
 from transformers import PreTrainedModel
 
 from pii_installer import export
+from pii_installer.sources.checksums import SUMS_FILE
 from pii_manifests import KINDS, documents
 from pii_manifests.descriptor import Descriptor, Variant
+from pii_manifests.families import TOKEN_CLASSIFIER
 from pii_manifests.files import sha256_file, write_atomically
 from pii_manifests.values import MANIFEST_NAME, MAX_WINDOW, InputNames
 from pii_trainer.training.windows import kinds_of
 
-CHECKSUMS = "SHA256SUMS"
-
 
 def tags_of(model: PreTrainedModel) -> list[str]:
+    """The names of `model`'s tags, in the order of its logits."""
     names = {int(index): name for index, name in (model.config.id2label or {}).items()}
     return [names[index] for index in sorted(names)]
 
@@ -24,7 +25,7 @@ def tags_of(model: PreTrainedModel) -> list[str]:
 def write_sums(folder: Path, files: Iterable[str]) -> None:
     """Write the checksum file for these `files` in `folder`."""
     sums = "".join(f"{sha256_file(folder / file)}  {file}\n" for file in sorted(files))
-    write_atomically(folder / CHECKSUMS, sums.encode())
+    write_atomically(folder / SUMS_FILE, sums.encode())
 
 
 def write_package(
@@ -62,6 +63,6 @@ def write_package(
         output_name="logits",
     )
     descriptor = Descriptor(
-        version=1, name=name, license=license, adapter="hf_token_classification", variants=(variant,)
+        version=1, name=name, license=license, adapter=TOKEN_CLASSIFIER.adapter, variants=(variant,)
     )
     write_atomically(folder / MANIFEST_NAME, documents.encode(descriptor))

@@ -27,6 +27,7 @@ class Window:
 
 
 def kinds_of(tags: Iterable[str]) -> list[str]:
+    """The kinds that BIOES `tags` name, in order."""
     return list(dict.fromkeys(tag[2:] for tag in tags if tag != "O"))
 
 

@@ -11,6 +11,7 @@ _NAME = "python -m pii_trainer.recipe.development"
 
 
 def main() -> int:
+    """Write the development set to the file that the command line names."""
     parser = command.parser(_NAME, "Write the development set as JSON Lines.", f"{_NAME} development.jsonl")
     parser.add_argument("output", type=Path, help="the file to write")
     output = parser.parse_args().output

@@ -47,6 +47,7 @@ _KEYS = {
 
 
 def parse(source: str, name: str) -> Iterator[Example]:
+    """The examples marked up in `source`. Their ids start with `name`."""
     block: list[str] = []
     opened = 0
     for number, line in enumerate(source.split("\n"), 1):
