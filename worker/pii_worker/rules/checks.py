@@ -1,7 +1,8 @@
 """The checks that a rule can name.
 
 A check is given the text, the start and end of a match, and the rule's `using`. It returns where the value
-lies, which may be more or less than the match, or None to refuse it.
+lies, which may be more or less than the match, or None to refuse it. `scan` adds one more, `base64_of`,
+which runs the rules itself.
 """
 
 from collections.abc import Callable
@@ -32,7 +33,6 @@ CHECKS: dict[str, Callable[..., Place | None]] = {
     "vendor_key": secrets.vendor_key,
     "private_key": secrets.private_key,
     "basic_credentials": secrets.basic_credentials,
-    "base64_of": secrets.base64_of,
     "uri_password": secrets.uri_password,
     "literal": secrets.literal,
     "assigned": assignments.assigned,

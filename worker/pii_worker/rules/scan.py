@@ -4,6 +4,7 @@ One RE2 set per file tells which rules match anywhere, and only those are compil
 the text's UTF-8, encoded once. Checks read the `str`, and only a bounded stretch of it unless they accept.
 """
 
+import binascii
 import re
 from collections.abc import Collection, Sequence
 from functools import cache
@@ -44,7 +45,7 @@ def apply_rule(rule: Rule, text: str, data: bytes) -> list[Span]:
     wanted = rule.after + rule.near
     if wanted and not _compile(clues.pattern(wanted)).search(data):
         return []
-    check = CHECKS[rule.check]
+    check = _CHECKS[rule.check]
     found: list[tuple[int, int]] = []
     pattern = _compile(rule.pattern)
     is_ascii = len(data) == len(text)
@@ -76,6 +77,18 @@ def apply_rule(rule: Rule, text: str, data: bytes) -> list[Span]:
     if rule.number and not wanted:
         found = edges.outside_tables(text, found)
     return [Span(start, end, rule.kind, rule.score) for start, end in found]
+
+
+def _base64_of(text: str, start: int, end: int, kind: str) -> edges.Place | None:
+    """Base64 of a text in which the rules find a value of `kind`. Each layer is shorter, so this ends."""
+    try:
+        decoded = binascii.a2b_base64(text[start:end] + "==").decode()
+    except ValueError:
+        return None
+    return (start, end) if find(decoded, (kind,)) else None
+
+
+_CHECKS = {**CHECKS, "base64_of": _base64_of}
 
 
 def _fits(rule: Rule, text: str, start: int, end: int) -> bool:

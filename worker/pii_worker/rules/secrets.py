@@ -73,17 +73,6 @@ def basic_credentials(text: str, start: int, end: int) -> Place | None:
     return (start, end) if ":" in decoded and decoded.isprintable() else None
 
 
-def base64_of(text: str, start: int, end: int, kind: str) -> Place | None:
-    """Base64 of a text in which the rules find a value of `kind`. Each layer is shorter, so this ends."""
-    from pii_worker.rules.scan import find  # The scan imports the checks.
-
-    try:
-        decoded = binascii.a2b_base64(text[start:end] + "==").decode()
-    except ValueError:
-        return None
-    return (start, end) if find(decoded, (kind,)) else None
-
-
 def uri_password(text: str, start: int, end: int) -> Place | None:
     """What stands between `user:` and `@` in a URI, unless it is a port and a path."""
     value = text[start:end]
