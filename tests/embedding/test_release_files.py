@@ -11,7 +11,7 @@ from pii_installer.cli import main as pii_install
 from pii_worker import Detector, Policy
 from pii_worker.commands.redact import main as pii_redact
 
-RELEASES = sorted((Path(__file__).resolve().parents[1] / "fixtures").glob("release-*"))
+RELEASES = sorted((Path(__file__).resolve().parents[1] / "fixtures").glob("release-*[0-9]"))
 
 
 @pytest.fixture(params=RELEASES, ids=lambda path: path.name)

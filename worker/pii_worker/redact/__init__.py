@@ -1,7 +1,7 @@
 """Replacing found values by placeholders, and putting them back."""
 
 from pii_worker.redact.placeholders import Style, check_options
-from pii_worker.redact.request import Redaction
+from pii_worker.redact.redaction import Redaction
 from pii_worker.redact.restoring import Escape, Restored
 from pii_worker.redact.vault import ReplyFormat, Restorer, Vault, restore
 

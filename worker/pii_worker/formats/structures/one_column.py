@@ -1,5 +1,6 @@
 """A table of one column, as `cut` or a one-column query prints it. Only its header shows that it is one."""
 
+import re
 from collections.abc import Iterator
 
 from pii_worker.formats import field_names
@@ -7,6 +8,7 @@ from pii_worker.formats.document import Segment
 from pii_worker.formats.structures import Structure, lines, resume_at_rows, trimmed
 
 _FEWEST_ROWS = 2
+_LABEL = re.compile(r"[^\W\d]{2,}(?: \w+){0,2} ?[:：]")  # A form under its title.
 
 
 def find(text: str, start: int, end: int) -> Iterator[Structure]:
@@ -23,7 +25,7 @@ def find(text: str, start: int, end: int) -> Iterator[Structure]:
     for first, last, following in below:
         is_quoted = last - first > 1 and text[first] == text[last - 1] == '"'
         cell = trimmed(text, first + is_quoted, last - is_quoted)
-        if first == last or last - first > field_names.LONGEST_NAME:
+        if first == last or last - first > field_names.LONGEST_NAME or _LABEL.match(text, first, last):
             break
         if cell.start < cell.end:
             segments.append(Segment(*cell, (name,), name))
