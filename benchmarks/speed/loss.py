@@ -1,10 +1,12 @@
 """What the screen loses, with each evaluation set joined into long texts. See docs/speed.md."""
 
 import argparse
+import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from benchmarks.speed import texts
 from pii_manifests import command
 from pii_trainer.datasets import Example, read_examples
 from pii_trainer.evaluation import Counts, score
@@ -14,6 +16,8 @@ from pii_worker.engine import Engine
 from pii_worker.watch import Watch
 
 REPORTS = "user-reports"
+_CODE_LINES = 20
+_LONGEST_AMONG_CODE = 200
 _JOINED_CHARACTERS = 10_000
 
 
@@ -53,6 +57,18 @@ def evaluation_sets(folder: Path) -> Iterator[tuple[str, list[Example]]]:
             yield path.name.partition(".")[0], list(read_examples(path))
 
 
+def among_code(examples: Sequence[Example]) -> list[Example]:
+    """Short `examples` that hold a value, each after some real code. Lone values are the easiest to miss."""
+    lines = texts.code().splitlines()
+    starts = range(0, len(lines), _CODE_LINES)
+    chosen = [example for example in examples if example.spans and len(example.text) <= _LONGEST_AMONG_CODE]
+    return [
+        example
+        for start, planted in zip(starts, chosen[:: max(1, len(chosen) // len(starts))], strict=False)
+        for example in (Example("\n".join(lines[start : start + _CODE_LINES])), planted)
+    ]
+
+
 def joined(examples: Sequence[Example], size: int) -> Iterator[Example]:
     """About `size` bytes of `examples`, taken evenly from all of them, as long texts."""
     # Not every set says which kinds it labels.
@@ -71,9 +87,9 @@ def joined(examples: Sequence[Example], size: int) -> Iterator[Example]:
 
 def measure(engine: Engine, examples: Sequence[Example]) -> Loss:
     """What `engine` loses to the screen on `examples`."""
-    texts = [Text(example.text) for example in examples]
+    inputs = [Text(example.text) for example in examples]
     before = engine.model().tokens_screened_out
-    detections = [engine.detect(texts, {"screen": on}, Watch()) for on in (False, True)]
+    detections = [engine.detect(inputs, {"screen": on}, Watch()) for on in (False, True)]
     found = [[detection.spans for detection in its] for its in detections]
     without, screened = ([[(span.start, span.end) for span in spans] for spans in its] for its in found)
     return Loss(
@@ -105,6 +121,8 @@ def main() -> None:
         total = total.plus(loss)
         print(loss.row(name), flush=True)
     print(total.row("All"))
+    sparse = list(joined(among_code(development.examples()), sys.maxsize))
+    print(measure(engine, sparse).row("development, among source code"))
 
 
 if __name__ == "__main__":

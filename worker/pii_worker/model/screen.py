@@ -31,13 +31,13 @@ SHORT_TOKENS = 190
 Range = tuple[int, int]
 Hits = NDArray[np.intp]
 
-_THRESHOLD = 0.02
+_THRESHOLD = 0.06
 # The model's labels are used this far from a hit, and it reads some context beyond that.
-_REACH = 6
-_CONTEXT = 8
+_REACH = 4
+_CONTEXT = 6
 # Stretches come in few lengths, so that they share batches. Two special tokens make them up to a multiple.
 _LENGTH_STEP = 8
-_MOST_IN_STRETCHES = 0.55
+_MOST_IN_STRETCHES = 0.65
 _SURE = 0.9
 
 

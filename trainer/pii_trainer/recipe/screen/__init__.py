@@ -13,7 +13,9 @@ from pii_trainer.recipe.screen import fitting, texts
 from pii_trainer.recipe.screen.network import Network, piece_features
 from pii_worker.model.screen import SCREEN_FILE
 
-_EPOCHS = 2
+_EPOCHS, _RATE = 2, 4e-3
+# A last, short pass is over the code that the screen most mistakes, with every fourth of the other lessons.
+_HARD_SHARE, _REPLAY_STEP, _LAST_RATE = 0.4, 4, 1.5e-3
 
 
 def train(data: Path, work: Path, manifest: Path) -> Path:
@@ -34,7 +36,9 @@ def train(data: Path, work: Path, manifest: Path) -> Path:
     torch.manual_seed(0)
     network = Network(piece_features(json.loads(tokenizer.to_str())["model"]["vocab"], embeddings))
     encoded = fitting.encode(texts.lessons(data, work / "labelled", folder / "labelled"), tokenizer)
-    fitting.fit(network, encoded, _EPOCHS, folder / "checkpoint")
+    fitting.fit(network, encoded, _EPOCHS, _RATE, folder / "first.checkpoint")
+    hard = fitting.loudest(network, fitting.encode(texts.more_code(), tokenizer), _HARD_SHARE)
+    fitting.fit(network, [*hard, *encoded[::_REPLAY_STEP]], 1, _LAST_RATE, folder / "last.checkpoint")
     write_atomically(graph, network.to_graph().SerializeToString())
     return graph
 

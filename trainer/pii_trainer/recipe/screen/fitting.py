@@ -18,7 +18,6 @@ Rows = NDArray[np.float32]
 """Three rows, with a column for each token: its id, its target and its weight in the loss."""
 
 _ROWS, _ROW_TOKENS = 16, 256
-_LEARNING_RATE = 4e-3
 _WARM_UP = 0.03
 # A miss is a leak, while a false hit costs a few milliseconds.
 _VALUE_WEIGHT = 2.0
@@ -57,9 +56,18 @@ def _encoded(lesson: Lesson, tokenizer: Tokenizer, separator: str) -> Rows:
     return rows
 
 
-def fit(network: Network, encoded: Sequence[Rows], epochs: int, checkpoint: Path) -> None:
-    """Train `network` on `encoded` lessons. It resumes from the last of `epochs` in `checkpoint`."""
-    optimiser = torch.optim.AdamW(network.parameters(), _LEARNING_RATE, weight_decay=0.05)
+def loudest(network: Network, encoded: Sequence[Rows], share: float) -> list[Rows]:
+    """That `share` of the `encoded` lessons on which `network` gives its highest scores."""
+    ids = torch.from_numpy(np.concatenate([rows[0] for rows in encoded])).long()
+    with torch.no_grad():
+        logits = torch.cat([network(part[None])[0] for part in ids.split(_ROWS * _ROW_TOKENS)]).numpy()
+    peaks = np.maximum.reduceat(logits, np.cumsum([0, *(rows.shape[1] for rows in encoded[:-1])]))
+    return [encoded[index] for index in np.argsort(-peaks)[: round(share * len(encoded))]]
+
+
+def fit(network: Network, encoded: Sequence[Rows], epochs: int, rate: float, checkpoint: Path) -> None:
+    """Train `network` on `encoded` lessons at a peak `rate`, resuming its `epochs` from `checkpoint`."""
+    optimiser = torch.optim.AdamW(network.parameters(), rate, weight_decay=0.05)
     done = 0
     if checkpoint.exists():
         done, weights, moments = torch.load(checkpoint, weights_only=True)
@@ -69,7 +77,7 @@ def fit(network: Network, encoded: Sequence[Rows], epochs: int, checkpoint: Path
         batches = _batches(encoded, np.random.default_rng(epoch))
         for step, (ids, targets, weights) in enumerate(batches):
             progress = (epoch + (step + 0.5) / len(batches)) / epochs
-            optimiser.param_groups[0]["lr"] = _LEARNING_RATE * min(progress / _WARM_UP, 1 - progress)
+            optimiser.param_groups[0]["lr"] = rate * min(progress / _WARM_UP, 1 - progress)
             loss = torch.nn.functional.binary_cross_entropy_with_logits(network(ids.long()), targets, weights)
             optimiser.zero_grad()
             torch.autograd.backward(loss)

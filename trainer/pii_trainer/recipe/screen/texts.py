@@ -37,6 +37,9 @@ _EXCERPTS = 16_000
 _BYTES_A_SET = 260_000
 _PROSE_WEIGHT = 0.2
 _GENERATED_WEIGHT = 0.5
+_MORE_CODE_WEIGHT = 4.0
+_NUMBERED = ("{0}:{1}", "{0}: {1}", "{0:6}\t{1}", "{0:4} | {1}")
+_NUMBERED_SHARE = 0.15
 _LOOK_ALIKE = 0.3
 
 
@@ -87,6 +90,16 @@ def generated_and_code() -> Iterator[Lesson]:
     excerpts = Excerpts(default_clean_sources())
     for _ in range(_EXCERPTS):
         yield Lesson("\n".join(excerpts.draw(rng) or ()), (), 1.0)
+
+
+def more_code() -> Iterator[Lesson]:
+    """Further code that names nobody, some of it with line numbers, as tools show it."""
+    rng, excerpts = Random(1), Excerpts(default_clean_sources())
+    for _ in range(_EXCERPTS):
+        lines = excerpts.draw(rng) or ()
+        layout = rng.choice(_NUMBERED) if rng.random() < _NUMBERED_SHARE else "{1}"
+        numbered = enumerate(lines, round(3_000 ** rng.random()))
+        yield Lesson("\n".join(layout.format(*line) for line in numbered), (), _MORE_CODE_WEIGHT)
 
 
 def labelled_by_people(folder: Path) -> Iterator[Lesson]:
