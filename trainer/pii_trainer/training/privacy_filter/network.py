@@ -28,7 +28,7 @@ class Network(PreTrainedPrivacyFilter):
         super().__init__(config)
         with torch.device("meta"):  # Nothing is allocated for weights that are about to be replaced.
             self.model = OpenAIPrivacyFilterModel(config)
-            self.classifier = nn.Linear(config.hidden_size, config.num_labels)
+            self.classifier = nn.Linear(config.hidden_size, len(config.id2label or ()))
         self.model.rotary_emb = type(self.model.rotary_emb)(config)
         self._adopt(read)
         for layer in self.model.layers:
@@ -77,10 +77,10 @@ class _FrozenExperts(nn.Module):
         experts, order = chosen.flatten().sort(stable=True)
         tokens = order // chosen.shape[1]
         counts = experts.bincount(minlength=len(self.down_proj)).tolist()
-        inner = _ByExpert.apply(hidden.index_select(0, tokens), self.gate_up_proj, counts)
+        inner = _by_expert(hidden.index_select(0, tokens), self.gate_up_proj, counts)
         gate, up = (inner + self.gate_up_proj_bias[experts]).chunk(2, dim=-1)
         gate, up = gate.clamp(max=self.limit), up.clamp(-self.limit, self.limit)
-        outer = _ByExpert.apply(gate * torch.sigmoid(self.alpha * gate) * (up + 1), self.down_proj, counts)
+        outer = _by_expert(gate * torch.sigmoid(self.alpha * gate) * (up + 1), self.down_proj, counts)
         weighted = (outer + self.down_proj_bias[experts]) * shares.flatten()[order, None]
         return torch.zeros_like(hidden).index_add(0, tokens, weighted)
 
@@ -96,6 +96,9 @@ class _ByExpert(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
         return _products(gradient, context.matrices.mT, context.counts), None, None
+
+
+_by_expert: Callable[[Tensor, Tensor, Sequence[int]], Tensor] = _ByExpert.apply
 
 
 def _products(rows: Tensor, matrices: Tensor, counts: Sequence[int]) -> Tensor:
