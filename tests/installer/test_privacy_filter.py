@@ -12,7 +12,8 @@ import pytest
 import standins
 import tiny_privacy_filter as tiny
 from pii_installer.export import privacy_filter
-from pii_manifests import catalog
+from pii_installer.sources.hub import cached_files
+from pii_manifests import ModelError, catalog
 from pii_manifests.files import file_entry
 from pii_manifests.manifest import installation_id
 
@@ -57,6 +58,16 @@ def test_the_default_calibration_is_the_published_one(install, tmp_path):
 def test_weights_that_differ_from_the_pin_are_refused(refused, hub, published):
     hub.corrupt = {"model.safetensors"}
     assert "model.safetensors in openai/privacy-filter does not match" in refused("privacy-filter")
+
+
+def test_the_weights_can_be_had_in_the_hubs_cache_and_are_verified_there(published, tmp_path):
+    folder = cached_files(published)
+    assert (folder / "model.safetensors").read_bytes() == (
+        tmp_path / "published/model.safetensors"
+    ).read_bytes()
+    (folder / "config.json").write_text("{}")
+    with pytest.raises(ModelError, match=r"config\.json does not match"):
+        cached_files(published)
 
 
 def test_a_published_graph_needs_no_calibration_file(install, tmp_path):
