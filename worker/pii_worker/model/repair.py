@@ -61,7 +61,7 @@ def repair(text: str, spans: Iterable[Span]) -> list[Span]:
     result: list[Span] = []
     for span in spans:
         start, end = _trimmed(text, span.start, span.end)
-        if start == end:
+        if start == end or (span.label == "private_person" and _is_only_a_title(text, start, end)):
             continue
         last = result[-1] if result and result[-1].label == span.label else None
         if last is None or end > last.end:
@@ -72,6 +72,12 @@ def repair(text: str, spans: Iterable[Span]) -> list[Span]:
         else:
             result.append(span.moved(start, end))
     return result
+
+
+def _is_only_a_title(text: str, start: int, end: int) -> bool:
+    """Only before a capitalised word, since elsewhere `Herr` or `Frau` may be a surname."""
+    titles = _TITLES.match(text, start, end + 16)
+    return titles is not None and titles.end() >= end and text[titles.end()].isupper()
 
 
 def _is_one_address(text: str, last: Span, start: int, end: int) -> bool:
