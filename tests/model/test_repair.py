@@ -54,6 +54,7 @@ def marked(case, kind):
         ("email", "«🎉 marta@fjord.no,» hi", ["marta@fjord.no"]),
         ("phone", "(mobile«) 07700 900123；»", ["07700 900123"]),
         ("private_person", "«🎉»", ["🎉"]),
+        ("private_person", "«Señor» <PRIVATE_PERSON_1>, «Herr» <herr@fjord.no>", ["Herr"]),
         ("private_person", "al «Señor» «Ibarra» y la «Sra». «Ruiz»", ["Ibarra", "Ruiz"]),
         ("private_person", "al «Señor Ibarra» y la «Sra. Paz Ruiz»", ["Ibarra", "Paz Ruiz"]),
         ("private_person", "an «Frau Prof. Dr. Weber», «Mme Roux», «Sig.ra Neri»", ["Weber", "Roux", "Neri"]),

@@ -50,7 +50,7 @@ _DIGITS = re.compile(r"[0-9]*")
 _TITLES = re.compile(
     r"(?:(?:Mr|Mrs|Ms|Miss|Dr|Dra|Prof|Herrn?|Frau|Señor(?:a|ita)?|Senhora?|Sr|Sra|Srta|Monsieur|Madame"
     r"|Mademoiselle|Mme|Mlle|Signor(?:a|e|ina)?|Sig\.(?:ra)?|Dott(?:\.ssa)?|Dhr|Mevr|Mevrouw|Meneer"
-    r"|[Гг]осподин|[Гг]оспожа|[Гг]-н|[Гг]-жа)\.?[ \u00a0]+)+(?=\w)"
+    r"|[Гг]осподин|[Гг]оспожа|[Гг]-н|[Гг]-жа)\.?[ \u00a0]+)+(?=[\w<])"
 )
 _NAME_HEAD = re.compile(r"\b(?:[OD]['’]|[A-Z][a-z]+-)\Z")
 _NAME_TAIL = re.compile(rf"(?:-|(?<=\b[OD])['’])[A-Z][^\W\d_A-Z{UNSPACED}]+")
@@ -75,9 +75,11 @@ def repair(text: str, spans: Iterable[Span]) -> list[Span]:
 
 
 def _is_only_a_title(text: str, start: int, end: int) -> bool:
-    """Only before a capitalised word, since elsewhere `Herr` or `Frau` may be a surname."""
+    """Only before a capitalised word or a placeholder, since elsewhere `Herr` or `Frau` may be a surname."""
     titles = _TITLES.match(text, start, end + 16)
-    return titles is not None and titles.end() >= end and text[titles.end()].isupper()
+    if titles is None or titles.end() < end:
+        return False
+    return text[titles.end()].isupper() or text.startswith("<PRIVATE_PERSON", titles.end())
 
 
 def _is_one_address(text: str, last: Span, start: int, end: int) -> bool:
