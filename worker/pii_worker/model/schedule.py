@@ -1,7 +1,7 @@
 """The order in which planned windows are inferred.
 
 Windows are taken a group at a time, which bounds the logits in memory. Within a group they go by length, so
-that those which can share a batch are neighbours. A window whose stretches leave the model in doubt is read
+that those which can share a batch are neighbours. A window whose stretches may hold a value is read
 whole in a second round. Its result never depends on which other windows are in its group.
 """
 

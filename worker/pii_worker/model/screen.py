@@ -4,11 +4,11 @@ It gives each token a score, and a token above the threshold is a hit. The main 
 they are without a screen, and then each is read in the cheapest way that its hits allow:
 
 - With no hit, it is not read.
-- With few, only short stretches around them are read. A model's doubtful calls depend on how much context it
-  has, so unless it is sure of every token there, the whole window is read after all.
+- With few, only short stretches around them are read, and usually the model is sure that they hold nothing.
+  If not, the whole window is read after all, since what it reports depends on how much context it has.
 - With many, it is read whole at once.
 
-So the screen changes a result almost only by missing a value, which is what its threshold is set against.
+So the screen changes a result only by missing a value, which is what its threshold is set against.
 """
 
 import math
@@ -32,7 +32,7 @@ Range = tuple[int, int]
 Hits = NDArray[np.intp]
 
 _THRESHOLD = 0.06
-# The model's labels are used this far from a hit, and it reads some context beyond that.
+# The model is asked about tokens this far from a hit, and it reads some context beyond that.
 _REACH = 4
 _CONTEXT = 6
 # Stretches come in few lengths, so that they share batches. Two special tokens make them up to a multiple.
@@ -104,12 +104,9 @@ def _around(first_hit: int, last_hit: int, window: Window) -> Window:
 
 
 def is_settled(stretch: Window, window: Window, logits: Floats, outside: int) -> bool:
-    """Whether the `logits` of `stretch` can stand for those of its `window`. `outside` is the label O."""
+    """Whether `stretch` is all of `window`, or its `logits` surely give each token the label `outside`."""
     if stretch == window:
         return True
     kept = logits[stretch.keep_start - stretch.start : stretch.keep_end - stretch.start]
-    may_go_on = (stretch.keep_start > window.keep_start and kept[0].argmax() != outside) or (
-        stretch.keep_end < window.keep_end and kept[-1].argmax() != outside
-    )
-    top = 1 / np.exp(kept - kept.max(axis=1, keepdims=True)).sum(axis=1)
-    return not may_go_on and bool(top.min() >= _SURE)
+    weights = np.exp(kept - kept.max(axis=1, keepdims=True))
+    return bool((weights[:, outside] >= _SURE * weights.sum(axis=1)).all())
