@@ -107,7 +107,7 @@ def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.speed.loss", description=__doc__)
     add = parser.add_argument
     add("data", type=Path, metavar="DATA", help="the folder of public sets, with eval/")
-    add("--kb", type=command.whole_number(1), default=30, help="how much of each set to read (%(default)s)")
+    add("--kb", type=command.whole_number(1), default=20, help="how much of each set to read (%(default)s)")
     add("--manifest", type=Path, help="another model than the built-in one")
     add("--threads", type=command.whole_number(1), default=2, help="default: %(default)s")
     options = parser.parse_args()

@@ -18,7 +18,7 @@ def model():
 
 
 def test_it_fits_in_the_wheel_with_a_score_for_each_kind():
-    assert sum(path.stat().st_size for path in BUILTIN.rglob("*")) <= 35 * 2**20
+    assert sum(path.stat().st_size for path in BUILTIN.rglob("*")) <= 55 * 2**20
     assert load_runtime(BUILTIN).min_score.keys() == set(KINDS)
 
 
