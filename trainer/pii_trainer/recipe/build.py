@@ -8,7 +8,6 @@ import functools
 import itertools
 import shutil
 import sys
-from collections.abc import Iterable
 from pathlib import Path
 from random import Random
 
@@ -26,7 +25,7 @@ from pii_trainer.datasets.files import find_files, read_rows
 from pii_trainer.recipe import labelling, mixture, real_names, screen, student, teacher, words
 from pii_trainer.recipe.mining import hardest
 from pii_trainer.recipe.reading import reader
-from pii_trainer.recipe.rounds import ROUNDS
+from pii_trainer.recipe.rounds import ROUNDS, STARTING_SHARE
 from pii_trainer.recipe.screen.texts import READ_BY_MODEL
 from pii_trainer.recipe.thresholds import choose_min_scores
 from pii_trainer.training.loop import Schedule, fit
@@ -59,7 +58,7 @@ def rebuild(data: Path, start: Path, work: Path, destination: Path, device: str)
     sources = mixture.Mixture(data, work / "labelled")
     for number in range(1, len(ROUNDS) + 1):
         train_round(number, sources, work, device)
-    min_score = publish(_stage(work, len(ROUNDS)), data, work, destination)
+    min_score = publish(len(ROUNDS), data, work, destination)
     _say("training the screen")
     screen.add_to(destination / documents.RUNTIME_MANIFEST_NAME, screen.train(data, work, start))
     return min_score
@@ -103,7 +102,7 @@ def train_round(number: int, sources: mixture.Mixture, work: Path, device: str) 
     if _stage(work, number).exists():
         return
     plan = ROUNDS[number - 1]
-    model = _mean(work, range(number - plan.averaged, number))
+    model = _blend(work, dict.fromkeys(range(number - plan.averaged, number), 1 / plan.averaged))
     tokenizer = export.load_tokenizer(_stage(work, number - 1))
     examples = sources.draw(plan, seed=100 + number)
     drawn = list(cut_windows(examples, tokenizer, bioes_labels(KINDS), student.WINDOW))
@@ -117,10 +116,12 @@ def train_round(number: int, sources: mixture.Mixture, work: Path, device: str) 
     checkpoint.unlink()
 
 
-def _mean(work: Path, rounds: Iterable[int]) -> PreTrainedModel:
-    models = [export.load_classifier(_stage(work, number))[0] for number in rounds]
+def _blend(work: Path, shares: dict[int, float]) -> PreTrainedModel:
+    """The weighted mean of some rounds' weights."""
+    models = [export.load_classifier(_stage(work, number))[0] for number in shares]
     for weights in zip(*(model.parameters() for model in models), strict=True):
-        weights[0].data = torch.stack(weights).detach().mean(0)
+        parts = [share * weight.detach() for share, weight in zip(shares.values(), weights, strict=True)]
+        weights[0].data = torch.stack(parts).sum(0)
     return models[0]
 
 
@@ -147,9 +148,10 @@ def _say(message: str) -> None:
     print(message, file=sys.stderr)
 
 
-def publish(stage: Path, data: Path, work: Path, destination: Path) -> dict[str, float]:
-    """Install the round in `stage` in `destination`, with thresholds chosen on `data`, and return those."""
-    model, tokenizer = export.load_classifier(stage)[0], export.load_tokenizer(stage)
+def publish(number: int, data: Path, work: Path, destination: Path) -> dict[str, float]:
+    """Install round `number` of `work` in `destination`. Return its thresholds, chosen on `data`."""
+    model = _blend(work, {0: STARTING_SHARE, number: 1 - STARTING_SHARE})
+    tokenizer = export.load_tokenizer(_stage(work, number))
     package = work / "package"
     write = functools.partial(
         write_package,

@@ -13,7 +13,7 @@ from pii_trainer.datasets import Example, read_examples
 from pii_trainer.recipe import corpora, words
 from pii_trainer.recipe.rounds import Round
 from pii_trainer.synthetic import default_clean_sources, generate, variation
-from pii_trainer.synthetic.sources import may_be_personal
+from pii_trainer.synthetic.sources import Excerpts, may_be_personal
 
 # How many passages each set gives to a round whose `real` is 1.
 # fmt: off
@@ -85,6 +85,8 @@ class Mixture:
         generated += [example for example in stream if example.id.endswith(_SHORT)]
         names = self._names(generated)
         drawn = _some_joined([_reworded(example, rng) for example in generated], rng)
+        excerpts = Excerpts(default_clean_sources() if plan.code else ())
+        drawn += [Example("\n".join(excerpts.draw(rng) or ())) for _ in range(plan.code)]
         for passages, count in self._pools:
             language = _language(passages[0])
             chosen = _sample(passages, round(plan.real * count), plan.named, rng)

@@ -15,7 +15,7 @@ from pii_trainer.synthetic.variation import PERSON
 Half = Literal["tuning", "test"]
 
 # A few sets are far larger than the rest, and would take most of the time.
-_MOST_BYTES = 120_000
+_MOST_BYTES = {"tuning": 45_000, "test": 120_000}
 
 LANGUAGE_OF = {
     "uner_en_ewt.dev.jsonl": "English",
@@ -43,7 +43,7 @@ LANGUAGE_OF = {
 
 def examples(path: Path, half: Half) -> Iterator[Example]:
     """The opening texts of one `half` of the set at `path`, with only their names labelled."""
-    room = _MOST_BYTES
+    room = _MOST_BYTES[half]
     for example in read_examples(path, kinds=[PERSON]):
         content = example.text.encode(errors="replace")
         if room > 0 and zlib.crc32(content) % 2 == (half == "test"):

@@ -22,6 +22,8 @@ class Round:
     """The share of the learning rate that is left at the end."""
     averaged: int = 1
     """It starts from the mean of this many earlier rounds' weights, which evens out their quirks."""
+    code: int = 0
+    """How many excerpts of real code are added, as clean text."""
 
 
 # fmt: off
@@ -31,5 +33,11 @@ ROUNDS = (
     Round(2.0, 9_600,    0,      0.5,  0.4,  1.8e-4, 0.3),
     Round(1.0, 7_000,    20_000, 0.33, 0.42, 1.2e-4, 0.25),
     Round(0.85, 6_000,   10_000, 0.55, 1.0,  4e-5,   0.0, averaged=4),
+    Round(0.2, 1_000,    30_000, 0.6,  0.3,  3e-5,   0.0),
+    Round(0.08, 600,     2_000,  0.6,  0.22, 3e-5,   0.0, code=4_000),
 )
 # fmt: on
+
+# The result is this share of the starting model's weights, and the rest the last round's. The starting model
+# was trained far longer on generated text, and a part of it keeps the other kinds as good as they were.
+STARTING_SHARE = 0.3
