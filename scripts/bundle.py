@@ -59,7 +59,8 @@ def build(folder: Path) -> None:
         worker = built / (_WORKER + ".exe" * (sys.platform == "win32"))
         _strip_python(built / _CONTENTS)
         for name in _OTHER_COMMANDS:
-            shutil.copy2(worker, worker.with_stem(name))
+            # Each holds all of the Python code, so they share one file on disk.
+            worker.with_stem(name).hardlink_to(worker)
         if folder.exists():
             folder.rename(Path(scratch, "earlier"))
         built.rename(folder)

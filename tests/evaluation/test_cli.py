@@ -99,6 +99,7 @@ def test_turns_can_be_scored_alone(run, tmp_path):
 
 
 def test_likely_slips_get_a_note(run, tmp_path):
+    (tmp_path / "rules.toml").write_text('model = false\nkinds = ["email"]')
     assert "never reports private_person" in run("set.jsonl").err
     (tmp_path / "other.jsonl").write_text('{"text": "Ana", "entities": [[0, 3, "PER"]]}')
     assert "all count as clean" in run("other.jsonl").err

@@ -135,7 +135,7 @@ def test_windows_are_batched_only_if_the_install_allowed_it(standin):
         results.append([found.spans for found in engine.detect(texts[::-1], None, Watch())])
         shapes.append(spy.shapes)
     assert results[0] == results[1]
-    assert shapes == [[(1, length) for length in range(3, 11)], [(2, 4), (4, 8), (2, 12)]]
+    assert shapes == [[(1, length) for length in range(10, 2, -1)], [(2, 12), (4, 8), (2, 4)]]
 
 
 @pytest.mark.parametrize(

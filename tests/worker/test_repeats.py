@@ -63,6 +63,7 @@ def test_other_forms_and_real_uses_are_masked(detector, text, value):
         "GRANT SELECT ON t TO reader;",
         "@pytest.mark.slow",
         "4821 rows",
+        "at Ngozi Central Hospital",
     ],
 )
 def test_ordinary_words_do_not_spread(detector, text):

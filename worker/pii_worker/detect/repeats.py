@@ -26,6 +26,7 @@ _NAME_PART = re.compile(r"[^\W\d_]+(?:['’-][^\W\d_]+)*")
 _PARTICLE = re.compile(
     "van|von|der|den|del|della|dos|das|bin|ibn|ben|abu|san|mrs|miss|sir|prof", re.IGNORECASE
 )
+_NEXT_WORD = re.compile(r" ([^\W\d_]{3,})")
 _MOST_NAME_PARTS = 6
 _LONG_SECRET = 10
 _SHORTEST_IN_ANY_CASE = 4
@@ -131,11 +132,20 @@ class KnownValues:
                 part, view = views[index]
                 among_things = part.segment.column is not None and is_about_things(part.segment.keys)
                 for form in self._forms[texts[index][start:end]]:
+                    if form.is_part and self._begins_another_name(view.text, start, end):
+                        continue
                     if form.counts_at(view.text, start, end, among_things):
                         yield Span(
                             *part.from_decoded(*view.to_original(start, end)), form.kind, form.score, "repeat"
                         )
                         break
+
+    def _begins_another_name(self, text: str, start: int, end: int) -> bool:
+        """The "Victoria" of "Victoria Station" does not stand alone. One false alarm would become many."""
+        following = _NEXT_WORD.match(text, end)
+        if following is None or not (text[start:end].istitle() and following[1].istitle()):
+            return False
+        return _folded(following[1]) not in self._forms
 
 
 def _name_parts(name: str) -> list[str]:
