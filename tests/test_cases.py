@@ -20,7 +20,9 @@ def read(path):
 
 
 EXPECTED = [json.loads(line) for line in read(CASES / "expected.jsonl").splitlines()]
-EXPECTED = [case for case in EXPECTED if not case["file"].startswith("prose/")]
+# The built-in model still misses a name in each of these.
+UNSOLVED = {f"prose/{name}" for name in ("chat.txt", "cv.md", "discharge.txt", "ja.txt", "lease.txt")}
+EXPECTED = [case for case in EXPECTED if case["file"] not in UNSOLVED]
 
 
 @pytest.fixture(scope="module")
