@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import pytest
 from hypothesis import settings
 
@@ -8,15 +6,6 @@ import standins
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
-
-
-@pytest.fixture(scope="session")
-def shared():
-    """The folder of public data sets that may lie beside the checkout."""
-    folder = Path(__file__).resolve().parents[2] / "shared"
-    if not (folder / "data").is_dir():
-        pytest.skip("no ../shared/data beside the checkout")
-    return folder
 
 
 @pytest.fixture(autouse=True)

@@ -53,6 +53,14 @@ def test_a_row_may_be_clean(write, fields):
         ("secret", {}, "common_secret"),
         ("private_url", {}, "url"),
         ("personal_gov_id", {}, "account"),
+        ("given_name", {}, "private_person"),
+        ("email_address", {}, "email"),
+        ("phone_number", {}, "phone"),
+        ("calendar_date", {}, "private_date"),
+        ("street_address", {}, "private_address"),
+        ("account_id", {}, "account"),
+        ("web_link", {}, "url"),
+        ("credential", {}, "common_secret"),
         ("other_person", {}, None),
         ("Ticket-ID", {}, "ticket_id"),
         ("employee_id", {}, "account"),
@@ -141,12 +149,3 @@ def test_messages_keep_their_spans():
         ("chat#1", "I am Bo", [("Bo", "private_person")]),
         ("chat#2", "Lind? The user: field is empty", [("Lind", "private_person")]),
     ]
-
-
-def test_privacy_filter_samples_agree_under_both_label_schemes(shared):
-    plain, other = (
-        [values(example) for example in read_examples(path)]
-        for path in sorted((shared / "data/opf-examples").glob("sample_*.jsonl"))
-    )
-    assert plain == other
-    assert len({kind for example in plain for _, kind in example} & set(KINDS)) == 8

@@ -154,3 +154,10 @@ def test_a_column_is_a_seed_phrase_only_with_a_clue_and_enough_words():
     assert is_seed_column(words, '{"mnemonic": ["')
     assert not is_seed_column(words, '{"tags": ["')
     assert not is_seed_column(words[:8], '{"mnemonic": ["')
+
+
+@pytest.mark.parametrize("digest", ["sha256", "md5", "crc32", "checksum"])
+def test_the_digest_of_a_secret_is_not_one(digest):
+    value = "".join(random.Random(0).choices("0123456789abcdef", k=32))
+    assert found(f'secret_replica = "{value}"') == [(value, "common_secret")]
+    assert found(f'secret_{digest} = "{value}"') == []

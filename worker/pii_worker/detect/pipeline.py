@@ -73,7 +73,8 @@ def detect(documents: Sequence[Document], reader: Reader, watch: Watch) -> list[
         [*_passages(viewed), *columns.to_read]
         for viewed, columns in zip(all_viewed, all_columns, strict=True)
     ]
-    findings = iter(reader.read([request for plan in plans for _, request in plan], watch))
+    views = {part.decoded.text: part.view for plan in plans for part, _ in plan}
+    findings = iter(reader.read([request for plan in plans for _, request in plan], watch, views))
     detections = []
     for viewed, forced, columns, plan in zip(all_viewed, all_forced, all_columns, plans, strict=True):
         watch.check()

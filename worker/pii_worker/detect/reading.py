@@ -1,6 +1,6 @@
 """Running the rules and the model over pieces of text, each on its own. The model's findings are cached."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from pii_worker import rules
@@ -50,8 +50,10 @@ class Reader:
         self._cache = cache
         self._policy_key = cache.key(policy.fingerprint)
 
-    def read(self, requests: Sequence[Request], watch: Watch) -> list[Findings]:
-        """The findings for each of `requests`.
+    def read(
+        self, requests: Sequence[Request], watch: Watch, made: Mapping[str, View] | None = None
+    ) -> list[Findings]:
+        """The findings for each of `requests`. `made` has any views of their texts that exist already.
 
         Equal requests are read once, and the rest in shared batches.
         """
@@ -66,7 +68,7 @@ class Reader:
         for request in keys:
             if request not in known:
                 watch.check()
-                view = make_view(request.text)
+                view = (made and made.get(request.text)) or make_view(request.text)
                 candidates, reported[request] = self._by_rules(request, view)
                 known[request] = Findings(candidates)
                 views[request] = view if self.policy.uses_rules else View(without_surrogates(request.text))

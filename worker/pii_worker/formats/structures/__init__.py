@@ -82,6 +82,15 @@ def lines(text: str, start: int, end: int) -> Iterator[tuple[int, int, int]]:
             yield match.start(), match.end(1), match.end()
 
 
+def lines_with(sign: re.Pattern[str], text: str, start: int, end: int) -> Iterator[tuple[int, int, int]]:
+    """Those of `lines` that hold `sign`. Most of a long text is passed over at the speed of a search."""
+    while found := sign.search(text, start, end):
+        line = LINE.match(text, line_start(text, start, found.start()), end)
+        assert line
+        start = line.end()
+        yield line.start(), line.end(1), start
+
+
 def line_start(text: str, start: int, index: int) -> int:
     """Where the line that holds `text[index]` begins, but not before `start`."""
     feed = text.rfind("\n", start, index)

@@ -9,9 +9,10 @@ from collections.abc import Iterator, Sequence
 from pii_worker.formats import field_names
 from pii_worker.formats.document import Segment
 from pii_worker.formats.grid import header_score, is_data
-from pii_worker.formats.structures import LINE, Structure, lines, resume_at_rows
+from pii_worker.formats.structures import LINE, Structure, lines, lines_with, resume_at_rows
 
 _CELL = re.compile(r"\S+(?: \S+)*+")
+_GAP = re.compile(r"  (?<=\S  )")
 _HEADER = re.compile(r" *+(?:[\w.#/()-]++(?: [\w.#/()-]++){0,3}+(?:  ++| ?$)){2,200}+")
 _RULE = re.compile(r" *+[-=]++(?: ++[-=]++)++ *+")
 
@@ -20,12 +21,10 @@ Range = tuple[int, int]
 
 def find(text: str, start: int, end: int) -> Iterator[Structure]:
     """The tables in `text[start:end]`. Each ends at a line with fewer than two cells."""
-    if text.find("  ", start, end) < 0:
-        return
     covered = start
-    for first, last, following in lines(text, start, end):
+    for first, last, following in lines_with(_GAP, text, start, end):
         line = text[first:last]
-        if first < covered or "  " not in line.lstrip() or not _HEADER.fullmatch(line):
+        if first < covered or not _HEADER.fullmatch(line):
             continue
         names = _CELL.findall(line)
         below = LINE.match(text, following, end)

@@ -22,12 +22,14 @@ from pii_worker.formats.structures import (
     cell_segments,
     contents,
     lines,
+    lines_with,
     trimmed,
 )
 from pii_worker.formats.syntax import Layers, Syntax, escapes_by
 
 SEPARATORS = "\t,;|"
 
+_SEPARATOR = re.compile(f"[{SEPARATORS}]")
 _DOUBLED_QUOTE = escapes_by('""', lambda _: '"')
 _QUOTED = Syntax(_DOUBLED_QUOTE, lambda value: value.replace('"', '""'))
 _QUOTED_BODY = re.compile(r'(?:[^"]++|"")*+')
@@ -144,7 +146,7 @@ def find(text: str, start: int, end: int) -> Iterator[Structure]:
     """The tables in `text[start:end]`, which may be prose or code."""
     tried_until = dict.fromkeys(SEPARATORS, start)
     covered = start
-    for first, last, following in lines(text, start, end):
+    for first, last, following in lines_with(_SEPARATOR, text, start, end):
         if first < covered or following == end or last - first > _LONGEST_HEADER:
             continue
         line = text[first:last]
@@ -161,11 +163,11 @@ def find(text: str, start: int, end: int) -> Iterator[Structure]:
 
 def _may_open(line: str, separator: str) -> bool:
     cells = [cell.strip(' "') for cell in line.strip().split(separator)]
-    if sum(map(bool, cells)) < 2 or _NO_ROW.search(line):
+    if len(cells) - cells.count("") < 2:
         return False
     # Prose and code have a space after their commas, and code is indented.
     is_tight = separator + " " not in line and not line.startswith(("\t\t", "  "))
-    return is_tight or any(map(field_names.is_field_name, cells))
+    return (is_tight or any(map(field_names.is_field_name, cells))) and not _NO_ROW.search(line)
 
 
 def _block(text: str, start: int, end: int, separator: str) -> list[Row]:
