@@ -1,3 +1,5 @@
+import unicodedata
+from dataclasses import replace
 from random import Random
 
 import numpy as np
@@ -15,8 +17,19 @@ pytestmark = pytest.mark.extras
 torch = pytest.importorskip("torch")
 
 from pii_installer.export import load_classifier  # noqa: E402
-from pii_trainer.recipe import corpora, labelling, mining, mixture, reading, real_names, vocabulary  # noqa: E402
+from pii_trainer.recipe import (  # noqa: E402
+    corpora,
+    labelling,
+    mining,
+    mixture,
+    reading,
+    real_names,
+    rounds,
+    string_tables,
+    vocabulary,
+)
 from pii_trainer.synthetic import variation  # noqa: E402
+from pii_trainer.training.loop import mean_loss  # noqa: E402
 
 
 def named(text, *names):
@@ -98,7 +111,7 @@ def test_a_set_of_names_teaches_only_the_absence_of_what_cannot_be_there(text, u
         ("OSSO", 0.9, ["Ann", "Lee"]),
         ("OBIE", 0.9, ["Ann Lee"]),
         ("OOOO", 1, []),
-        ("OSOO", 0.5, None),
+        ("OSOO", 0.25, None),
     ],
 )
 def test_the_teachers_tags_become_names_unless_it_is_in_doubt(tags, sureness, expected):
@@ -153,3 +166,49 @@ def test_rewording_spares_names_and_clues():
     assert (changed.text, values(changed)) == ("Roast Tom Reed.", ["Tom Reed"])
     clued = Example("my password is x", (Span(15, 16, "common_secret"),))
     assert variation.reworded(clued, ["roast"], [], Random(0)) == clued
+
+
+def test_traditional_script_keeps_spans_on_their_values():
+    changed = mixture.in_traditional_script(named("后来刘伟开了门", "刘伟"))
+    assert (changed.text, values(changed)) == ("後來劉偉開了門", ["劉偉"])
+
+
+def test_string_tables_are_clean_and_in_many_scripts():
+    tables = [string_tables.string_table(Random(seed)) for seed in range(60)]
+    assert not any(table.spans or table.kinds for table in tables)
+    letters = {letter for table in tables for letter in table.text if letter.isalpha()}
+    assert len({unicodedata.name(letter).split()[0] for letter in letters}) >= 4
+
+
+def test_a_miss_costs_more_only_where_there_is_a_value(checkpoint, letters):
+    model, _ = load_classifier(checkpoint())
+    model.classifier = torch.nn.Linear(32, 5)
+    texts = [named("Tom", "Tom"), Example("cat")]
+    windows = cut_windows(texts, letters, bioes_labels(["private_person"]), 64)
+    ratios = [mean_loss(model, [replace(one, miss_cost=3)]) / mean_loss(model, [one]) for one in windows]
+    assert ratios == pytest.approx([3, 1], abs=1e-3)
+
+
+def test_rounds_start_from_whole_blends_of_earlier_rounds():
+    starts = [plan.start for plan in rounds.ROUNDS] + [rounds.PUBLISHED]
+    for number, shares in enumerate(starts, 1):
+        assert shares is None or (max(shares) < number and sum(shares.values()) == pytest.approx(1))
+
+
+def test_the_teacher_reads_mostly_what_the_student_doubts(tmp_path, letters):
+    write_examples(
+        [Example(f"{word} {number}") for number in range(50) for word in ("odd", "easy")],
+        tmp_path / "a.jsonl",
+    )
+
+    def read(ids):
+        return np.eye(5, dtype=np.float32)[np.zeros_like(ids)]
+
+    labelled = labelling.label(tmp_path / "a.jsonl", 10_000, read, letters, lambda text: "odd" in text)
+    words = [example.text.split()[0] for example in labelled]
+    assert words.count("odd") == 50 and 0 < words.count("easy") < 15
+
+
+@pytest.mark.parametrize(("clean", "expected"), [(0.999, False), (0.9, True), (0.3, True), (0.01, False)])
+def test_the_student_doubts_what_is_neither_clean_nor_a_value(letters, clean, expected):
+    assert labelling.is_doubtful(lambda ids: np.full((len(ids), 1), clean), letters, "Ann") is expected

@@ -4,6 +4,7 @@ Each finished stage is a folder or a file in the work folder, put there by one r
 those that exist, and training goes on from its last checkpoint.
 """
 
+import dataclasses
 import functools
 import itertools
 import shutil
@@ -25,7 +26,7 @@ from pii_trainer.datasets.files import find_files, read_rows
 from pii_trainer.recipe import labelling, mixture, real_names, screen, student, teacher, words
 from pii_trainer.recipe.mining import hardest
 from pii_trainer.recipe.reading import reader
-from pii_trainer.recipe.rounds import ROUNDS, STARTING_SHARE
+from pii_trainer.recipe.rounds import PUBLISHED, ROUNDS
 from pii_trainer.recipe.screen.texts import READ_BY_MODEL
 from pii_trainer.recipe.thresholds import choose_min_scores
 from pii_trainer.training.loop import Schedule, fit
@@ -51,14 +52,15 @@ def rebuild(data: Path, start: Path, work: Path, destination: Path, device: str)
     find_files(_training_files(data))
     find_files(data / "unlabelled" / name for name in READ_BY_MODEL)
     find_files(data / "eval" / name for name in real_names.LANGUAGE_OF)
-    (work / "labelled").mkdir(parents=True, exist_ok=True)
+    work.mkdir(parents=True, exist_ok=True)
     extend_vocabulary(data, start, work)
     train_teacher(data, work, device)
-    label_text(data, work)
-    sources = mixture.Mixture(data, work / "labelled")
-    for number in range(1, len(ROUNDS) + 1):
+    sources = mixture.Mixture(data, label_text(data, work, after_round=0))
+    for number, plan in enumerate(ROUNDS, 1):
+        if plan.relabels:
+            sources = mixture.Mixture(data, label_text(data, work, after_round=number - 1))
         train_round(number, sources, work, device)
-    min_score = publish(len(ROUNDS), data, work, destination)
+    min_score = publish(data, work, destination)
     _say("training the screen")
     screen.add_to(destination / documents.RUNTIME_MANIFEST_NAME, screen.train(data, work, start))
     return min_score
@@ -84,17 +86,26 @@ def train_teacher(data: Path, work: Path, device: str) -> None:
     checkpoint.unlink()
 
 
-def label_text(data: Path, work: Path) -> None:
-    """Write the teacher's labels for each unlabelled set in `data` to the folder `labelled` in `work`."""
-    waiting = [name for name in labelling.TOKENS if not (work / "labelled" / name).exists()]
+def label_text(data: Path, work: Path, after_round: int) -> Path:
+    """Label each unlabelled set in `data` with the teacher in `work`, and return the folder of labels.
+
+    If `after_round` is not 0, the teacher reads mostly what that round's model is unsure of.
+    """
+    folder = work / (f"labelled-{after_round}" if after_round else "labelled")
+    folder.mkdir(exist_ok=True)
+    waiting = [name for name in labelling.TOKENS if not (folder / name).exists()]
     if not waiting:
-        return
-    read = reader(export.load_classifier(work / "teacher")[0])
-    tokenizer = export.load_tokenizer(work / "teacher")
+        return folder
+    teachers, students = (
+        (reader(export.load_classifier(model)[0]), export.load_tokenizer(model))
+        for model in (work / "teacher", _stage(work, after_round))
+    )
+    is_wanted = functools.partial(labelling.is_doubtful, *students) if after_round else None
     for name in waiting:
         _say(f"labelling {name}")
-        examples = labelling.label(data / "unlabelled" / name, labelling.TOKENS[name], read, tokenizer)
-        write_examples(examples, work / "labelled" / name)
+        examples = labelling.label(data / "unlabelled" / name, labelling.TOKENS[name], *teachers, is_wanted)
+        write_examples(examples, folder / name)
+    return folder
 
 
 def train_round(number: int, sources: mixture.Mixture, work: Path, device: str) -> None:
@@ -102,10 +113,13 @@ def train_round(number: int, sources: mixture.Mixture, work: Path, device: str) 
     if _stage(work, number).exists():
         return
     plan = ROUNDS[number - 1]
-    model = _blend(work, dict.fromkeys(range(number - plan.averaged, number), 1 / plan.averaged))
+    model = _blend(work, plan.start or {number - 1: 1.0})
     tokenizer = export.load_tokenizer(_stage(work, number - 1))
-    examples = sources.draw(plan, seed=100 + number)
-    drawn = list(cut_windows(examples, tokenizer, bioes_labels(KINDS), student.WINDOW))
+    others, foreign = (
+        cut_windows(examples, tokenizer, bioes_labels(KINDS), student.WINDOW)
+        for examples in sources.draw(plan, seed=100 + number)
+    )
+    drawn = [*others, *(dataclasses.replace(window, miss_cost=plan.miss_cost) for window in foreign)]
     windows = hardest(reader(model), drawn, plan.share, Random(number)) if plan.share < 1 else drawn
     sizes = [sum(len(window.ids) for window in some) for some in (windows, drawn)]
     _say(f"round {number} of {len(ROUNDS)}: training on {sizes[0]:,} of {sizes[1]:,} tokens")
@@ -148,10 +162,10 @@ def _say(message: str) -> None:
     print(message, file=sys.stderr)
 
 
-def publish(number: int, data: Path, work: Path, destination: Path) -> dict[str, float]:
-    """Install round `number` of `work` in `destination`. Return its thresholds, chosen on `data`."""
-    model = _blend(work, {0: STARTING_SHARE, number: 1 - STARTING_SHARE})
-    tokenizer = export.load_tokenizer(_stage(work, number))
+def publish(data: Path, work: Path, destination: Path) -> dict[str, float]:
+    """Install the model trained in `work` in `destination`. Return its thresholds, chosen on `data`."""
+    model = _blend(work, PUBLISHED)
+    tokenizer = export.load_tokenizer(_stage(work, 0))
     package = work / "package"
     write = functools.partial(
         write_package,

@@ -1,6 +1,7 @@
 """Choosing what to train on. Reading in INT8 is far cheaper than training, and most windows teach nothing."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from random import Random
 
 import numpy as np
@@ -38,9 +39,9 @@ def cropped(window: Window, losses: NDArray[np.float32]) -> Window:
     start = outside[outside <= wrong[0] - _KEPT_BEFORE].max(initial=1)
     end = outside[outside >= wrong[-1] + _KEPT_AFTER].min(initial=last)
     kept = np.r_[0, start:end, last]
-    return Window(window.ids[kept], window.allowed[kept])
+    return replace(window, ids=window.ids[kept], allowed=window.allowed[kept])
 
 
 def _losses(read: Reader, window: Window) -> NDArray[np.float32]:
-    left: NDArray[np.float32] = (read(window.ids) * window.allowed).sum(axis=1)
-    return np.minimum(np.abs(np.log(left + 1e-9)), _MOST_LOSS)
+    left = (read(window.ids) * window.allowed).sum(axis=1)
+    return np.asarray(np.minimum(np.abs(np.log(left + 1e-9)), _MOST_LOSS))

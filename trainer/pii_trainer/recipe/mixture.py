@@ -7,11 +7,13 @@ from pathlib import Path
 from random import Random
 
 from msgspec.structs import replace
+from opencc import OpenCC
 
 from pii_manifests import KINDS
 from pii_trainer.datasets import Example, read_examples
 from pii_trainer.recipe import corpora, words
 from pii_trainer.recipe.rounds import Round
+from pii_trainer.recipe.string_tables import string_table
 from pii_trainer.synthetic import default_clean_sources, generate, variation
 from pii_trainer.synthetic.sources import Excerpts, may_be_personal
 
@@ -34,11 +36,13 @@ LABELLED = {
     "ko_multiconer.jsonl.gz": 400, "ko_massive.jsonl.gz": 220,
 }
 TAUGHT = {
-    "en_enron_forge.jsonl.gz": 180, "en_oasst1.jsonl.gz": 220,
-    "zh_commonvoice_wiki.jsonl.gz": 2_600, "zh_kdconv.jsonl.gz": 180, "zh_cold_comments.jsonl.gz": 250,
-    "fr_wikinews.jsonl.gz": 380, "es_parlamint.jsonl.gz": 100, "pt_eltec.jsonl.gz": 100,
-    "it_eltec.jsonl.gz": 220, "it_commonvoice.jsonl.gz": 100, "ru_wikinews.jsonl.gz": 280,
-    "ja_wikinews.jsonl.gz": 750, "ko_wikinews.jsonl.gz": 550, "ko_nsmc.jsonl.gz": 130,
+    "en_enron_forge.jsonl.gz": 180, "en_oasst1.jsonl.gz": 220, "en_masc.jsonl.gz": 200,
+    "en_ssla_complaints.jsonl.gz": 60,
+    "zh_commonvoice_wiki.jsonl.gz": 2_600, "zh_kdconv.jsonl.gz": 220, "zh_cold_comments.jsonl.gz": 250,
+    "de_eltec.jsonl.gz": 60, "fr_wikinews.jsonl.gz": 380, "es_parlamint.jsonl.gz": 60,
+    "pt_eltec.jsonl.gz": 100, "it_eltec.jsonl.gz": 260, "it_commonvoice.jsonl.gz": 100,
+    "nl_openboek.jsonl.gz": 60, "ru_wikinews.jsonl.gz": 280, "ja_wikinews.jsonl.gz": 1_000,
+    "ko_wikinews.jsonl.gz": 550, "ko_assemblylibrary_reviews.jsonl.gz": 80, "ko_nsmc.jsonl.gz": 80,
 }
 # fmt: on
 # Technical text, taken to hold no names wherever it does not seem to.
@@ -51,10 +55,14 @@ _SWAPPED = 0.45
 _UNFAMILIAR = 0.15
 _REWORDED = 0.3
 _RECASED = 0.07
+_TRADITIONAL = 0.3
 _JOINED = 0.12
+# For each excerpt of code.
+_STRING_TABLES = 0.1
 _SHORT = ("-en-sentence", "-zh-sentence", "-en-request", "-topic")
 _PROSE = ("-sentence", "-request", "-paragraph", "-mail", "-chat")
 _MAYBE_ANY_KIND = re.compile(r"\d{5}|\d[-. ]\d{3}|@|://|www\.|[A-Za-z]\d|\d[A-Za-z]{3}|(?i:passw)|密码")
+_TO_TRADITIONAL = OpenCC("s2tw")
 
 Pool = tuple[list[Example], int]
 
@@ -76,22 +84,28 @@ class Mixture:
             passages = list(read_examples(taught / name))
             self._pools.append(([p for p in passages if not (name == _REQUESTS and p.spans)], count))
 
-    def draw(self, plan: Round, seed: int) -> list[Example]:
-        """The examples for a round with the given `plan`, the same for the same `seed`."""
+    def draw(self, plan: Round, seed: int) -> tuple[list[Example], list[Example]]:
+        """The examples for a round's `plan`, the same for the same `seed`.
+
+        Real text in languages other than English comes apart, as the second list.
+        """
         rng = Random(seed)
         stream = generate(plan.generated + plan.short, seed, default_clean_sources())
         generated = list(itertools.islice(stream, plan.generated))
         # Real text pushes the model to take every product and celebrity for a person. These push back.
         generated += [example for example in stream if example.id.endswith(_SHORT)]
         names = self._names(generated)
-        drawn = _some_joined([_reworded(example, rng) for example in generated], rng)
+        drawn = _some_joined([_restyled(example, rng) for example in generated], rng)
         excerpts = Excerpts(default_clean_sources() if plan.code else ())
         drawn += [Example("\n".join(excerpts.draw(rng) or ())) for _ in range(plan.code)]
+        drawn += [string_table(rng) for _ in range(round(_STRING_TABLES * plan.code))]
+        foreign: list[Example] = []
         for passages, count in self._pools:
             language = _language(passages[0])
             chosen = _sample(passages, round(plan.real * count), plan.named, rng)
-            drawn += _some_joined([_varied(passage, names[language], rng) for passage in chosen], rng)
-        return drawn
+            group = drawn if language == "en" else foreign
+            group += _some_joined([_varied(passage, names[language], rng) for passage in chosen], rng)
+        return drawn, foreign
 
     def _names(self, generated: Sequence[Example]) -> Mapping[str, variation.Names]:
         by_language: dict[str, list[Example]] = {}
@@ -131,7 +145,15 @@ def _varied(passage: Example, names: variation.Names, rng: Random) -> Example:
         passage = names.swapped(passage, rng)
     if _language(passage) == "en" and rng.random() < _UNFAMILIAR:
         passage = variation.unfamiliar(passage, words.places(), rng)
+    if _language(passage) == "zh" and rng.random() < _TRADITIONAL:
+        passage = in_traditional_script(passage)
     return variation.recased(passage, rng) if rng.random() < _RECASED else passage
+
+
+def in_traditional_script(passage: Example) -> Example:
+    """Nearly all of the Chinese text is in simplified characters, but a user's need not be."""
+    text = _TO_TRADITIONAL.convert(passage.text)
+    return replace(passage, text=text) if len(text) == len(passage.text) else passage
 
 
 def with_absent_kinds(passage: Example) -> Example:
@@ -144,10 +166,14 @@ def with_absent_kinds(passage: Example) -> Example:
     return replace(passage, kinds=passage.kinds | (set(KINDS) - possible))
 
 
-def _reworded(example: Example, rng: Random) -> Example:
+def _restyled(example: Example, rng: Random) -> Example:
     has_lists = example.id.split("-")[3] in ("en", "zh")
     if has_lists and example.id.endswith(_PROSE) and rng.random() < _REWORDED:
         return variation.reworded(example, words.ordinary_english(), words.ordinary_chinese(), rng)
+    # A secret in another case would be another secret, with other odds of being one.
+    only_names = all(span.label == variation.PERSON for span in example.spans)
+    if only_names and example.id.endswith(_PROSE) and rng.random() < _RECASED:
+        return variation.recased(example, rng)
     return example
 
 

@@ -26,7 +26,7 @@ def reader(model: PreTrainedModel) -> Reader:
 
     def read(ids: NDArray[np.int64]) -> NDArray[np.float32]:
         logits = session.run(None, {"input_ids": ids[None], "attention_mask": np.ones_like(ids[None])})[0][0]
-        odds: NDArray[np.float32] = np.exp(logits - logits.max(axis=1, keepdims=True))
-        return odds / odds.sum(axis=1, keepdims=True)
+        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+        return np.asarray(odds / odds.sum(axis=1, keepdims=True))
 
     return read

@@ -20,8 +20,12 @@ class Round:
     learning_rate: float
     final_share: float
     """The share of the learning rate that is left at the end."""
-    averaged: int = 1
-    """It starts from the mean of this many earlier rounds' weights, which evens out their quirks."""
+    start: dict[int, float] | None = None
+    """The share of each earlier round in the weights that it starts from. By default it follows the last."""
+    relabels: bool = False
+    """The teacher first labels new text, where the last round's model is unsure."""
+    miss_cost: float = 1.0
+    """How many times a name counts in real text other than English, where the model is the more timid."""
     code: int = 0
     """How many excerpts of real code are added, as clean text."""
 
@@ -32,12 +36,17 @@ ROUNDS = (
     Round(1.9, 9_120,    0,      0.62, 1.0,  2.5e-4, 0.3),
     Round(2.0, 9_600,    0,      0.5,  0.4,  1.8e-4, 0.3),
     Round(1.0, 7_000,    20_000, 0.33, 0.42, 1.2e-4, 0.25),
-    Round(0.85, 6_000,   10_000, 0.55, 1.0,  4e-5,   0.0, averaged=4),
+    Round(0.85, 6_000,   10_000, 0.55, 1.0,  4e-5,   0.0, start={0: 0.25, 1: 0.25, 2: 0.25, 3: 0.25}),
     Round(0.2, 1_000,    30_000, 0.6,  0.3,  3e-5,   0.0),
     Round(0.08, 600,     2_000,  0.6,  0.22, 3e-5,   0.0, code=4_000),
+    # Round 0 was trained far longer on generated text, and a part of it restores the other kinds.
+    Round(1.5, 3_500,    6_000,  0.6,  0.55, 1.5e-4, 0.6,  miss_cost=2, code=800,
+          start={0: 0.3, 6: 0.7}, relabels=True),
+    Round(1.5, 4_000,    8_000,  0.6,  0.4,  1.2e-4, 0.4,  miss_cost=2, code=1_000),
+    Round(1.2, 5_000,    24_000, 0.5,  0.4,  8e-5,   0.3,  miss_cost=2, code=1_000,
+          start={0: 0.09, 6: 0.21, 8: 0.7}),
 )
 # fmt: on
 
-# The result is this share of the starting model's weights, and the rest the last round's. The starting model
-# was trained far longer on generated text, and a part of it keeps the other kinds as good as they were.
-STARTING_SHARE = 0.3
+# The share of each round in the published weights. A mean evens out the quirks of single rounds.
+PUBLISHED = {8: 1.0}

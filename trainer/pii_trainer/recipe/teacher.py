@@ -79,7 +79,8 @@ def _lessons(folder: Path) -> list[Example]:
     rng = Random(0)
     lessons = []
     for name, count in LESSONS.items():
-        named, plain = [], []
+        named: list[Example] = []
+        plain: list[Example] = []
         for passage in corpora.labelled(folder / name):
             names = tuple(span for span in passage.spans if span.label == PERSON)
             (named if names else plain).append(Example(passage.text, names))

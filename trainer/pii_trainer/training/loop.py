@@ -113,7 +113,8 @@ def _log_probabilities(model: PreTrainedModel, batch: Sequence[Window]) -> Tenso
 def _loss(rows: Tensor, batch: Sequence[Window]) -> Tensor:
     """Minus the log of the probability left to allowed tags, plus the divergence from any teacher."""
     allowed = torch.from_numpy(np.concatenate([window.allowed for window in batch])).to(rows.device)
-    loss = -rows.masked_fill(~allowed, -torch.inf).logsumexp(-1).sum()
+    costs = np.concatenate([np.where(window.allowed[:, 0], 1, window.miss_cost) for window in batch])
+    loss = -rows.masked_fill(~allowed, -torch.inf).logsumexp(-1) @ torch.from_numpy(costs).to(rows)
     for window, own in zip(batch, rows.split([len(window.ids) for window in batch]), strict=True):
         if window.teacher is not None:
             teacher = torch.from_numpy(window.teacher).to(rows)

@@ -18,12 +18,14 @@ _SURROGATES = dict.fromkeys(range(0xD800, 0xE000), "\ufffd")
 class Window:
     """`allowed[token, tag]` is true for each tag that the labels do not rule out.
 
-    `teacher`, if present, is another model's probability for each token and tag.
+    `teacher`, if present, is another model's probability for each token and tag. `miss_cost` is how many
+    times a token counts in the loss if it is part of a value.
     """
 
     ids: NDArray[np.int64]
     allowed: NDArray[np.bool_]
     teacher: NDArray[np.float16] | None = None
+    miss_cost: float = 1.0
 
 
 def kinds_of(tags: Iterable[str]) -> list[str]:
