@@ -96,7 +96,8 @@ def main() -> int:
         sys.exit(f"bundle: {folder} holds other files than an earlier bundle's; name a new folder")
     folder.parent.mkdir(parents=True, exist_ok=True)
     build(folder)
-    size = sum(path.lstat().st_size for path in folder.rglob("*"))
+    # By inode, since the executables are hard links to one file.
+    size = sum({status.st_ino: status.st_size for status in map(Path.lstat, folder.rglob("*"))}.values())
     print(f"{folder} ({size / 1e6:.0f} MB)")
     return 0
 

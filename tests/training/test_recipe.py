@@ -19,6 +19,7 @@ torch = pytest.importorskip("torch")
 from pii_installer.export import load_classifier  # noqa: E402
 from pii_trainer.recipe import (  # noqa: E402
     corpora,
+    drills,
     labelling,
     mining,
     mixture,
@@ -212,3 +213,13 @@ def test_the_teacher_reads_mostly_what_the_student_doubts(tmp_path, letters):
 @pytest.mark.parametrize(("clean", "expected"), [(0.999, False), (0.9, True), (0.3, True), (0.01, False)])
 def test_the_student_doubts_what_is_neither_clean_nor_a_value(letters, clean, expected):
     assert labelling.is_doubtful(lambda ids: np.full((len(ids), 1), clean), letters, "Ann") is expected
+
+
+def test_drills_write_a_name_in_each_rare_way():
+    example = named("Ask Ida de Wit.", "Ida de Wit")
+    results = [drills.restyled(example, Random(seed)) for seed in range(20)]
+    assert {(result.text, *values(result)) for result in results} == {
+        (f"Ask {name}.", name) for name in ("IDA DE WIT", "ida de wit", "de Wit, Ida")
+    }
+    drawn = list(drills.drills(40, [example], Random(0)))
+    assert len(drawn) == 41 and {bool(one.spans) for one in drawn} == {True, False}

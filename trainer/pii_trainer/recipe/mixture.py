@@ -12,6 +12,7 @@ from opencc import OpenCC
 from pii_manifests import KINDS
 from pii_trainer.datasets import Example, read_examples
 from pii_trainer.recipe import corpora, words
+from pii_trainer.recipe.drills import drills
 from pii_trainer.recipe.rounds import Round
 from pii_trainer.recipe.string_tables import string_table
 from pii_trainer.synthetic import default_clean_sources, generate, variation
@@ -95,10 +96,12 @@ class Mixture:
         # Real text pushes the model to take every product and celebrity for a person. These push back.
         generated += [example for example in stream if example.id.endswith(_SHORT)]
         names = self._names(generated)
-        drawn = _some_joined([_restyled(example, rng) for example in generated], rng)
+        drawn = _some_joined([_varied_generated(example, rng) for example in generated], rng)
         excerpts = Excerpts(default_clean_sources() if plan.code else ())
         drawn += [Example("\n".join(excerpts.draw(rng) or ())) for _ in range(plan.code)]
         drawn += [string_table(rng) for _ in range(round(_STRING_TABLES * plan.code))]
+        english = [example for example in generated if "-en-" in example.id and example.id.endswith(_PROSE)]
+        drawn += drills(plan.drills, english, rng)
         foreign: list[Example] = []
         for passages, count in self._pools:
             language = _language(passages[0])
@@ -166,7 +169,7 @@ def with_absent_kinds(passage: Example) -> Example:
     return replace(passage, kinds=passage.kinds | (set(KINDS) - possible))
 
 
-def _restyled(example: Example, rng: Random) -> Example:
+def _varied_generated(example: Example, rng: Random) -> Example:
     has_lists = example.id.split("-")[3] in ("en", "zh")
     if has_lists and example.id.endswith(_PROSE) and rng.random() < _REWORDED:
         return variation.reworded(example, words.ordinary_english(), words.ordinary_chinese(), rng)

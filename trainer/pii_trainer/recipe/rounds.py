@@ -28,6 +28,8 @@ class Round:
     """How many times a name counts in real text other than English, where the model is the more timid."""
     code: int = 0
     """How many excerpts of real code are added, as clean text."""
+    drills: int = 0
+    """How many examples are added of the rarer ways to write a name."""
 
 
 # fmt: off
@@ -45,6 +47,9 @@ ROUNDS = (
     Round(1.5, 4_000,    8_000,  0.6,  0.4,  1.2e-4, 0.4,  miss_cost=2, code=1_000),
     Round(1.2, 5_000,    24_000, 0.5,  0.4,  8e-5,   0.3,  miss_cost=2, code=1_000,
           start={0: 0.09, 6: 0.21, 8: 0.7}),
+    Round(0.7, 6_000,    36_000, 0.5,  0.35, 5e-5,   0.0,  miss_cost=2, code=2_000),
+    Round(0.5, 4_000,    24_000, 0.5,  0.3,  5e-5,   0.0,  miss_cost=2, code=2_500, drills=4_000,
+          start={0: 0.2, 10: 0.8}),
 )
 # fmt: on
 
