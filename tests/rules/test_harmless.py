@@ -58,7 +58,7 @@ HARMLESS = {
         "at «12:30:45»",
     ],
     "url": ["«http://localhost:3000/»"],
-    "payment_card": ['{"ts": «1712345678901»}'],
+    "payment_card": ['{"ts": «1712345678901»}', "d=M7.«25 310 4412 87.5 602 14»", "«0.5 120 333 9081 77»"],
     "private_date": ["pruned «Monthly»"],
     "private_address": [
         "# Foundation, Inc., «51 Franklin Street, Fifth Floor»,\n# Boston, MA 02110-1301, USA.",
@@ -115,7 +115,12 @@ VALUES = {
         "// Copyright 2019 Tessel Ltd.\nhome = '«4 Quay Street, Cork»'",
         "* Copyright claim by my aunt\n* She lives at «4 Quay Street, Cork»",
     ],
-    "payment_card": ["«**** **** **** 4242»"],
+    "payment_card": [
+        "«**** **** **** 4242»",
+        "«4539 1488 0343 6460 12.50»",
+        "«4539148803436460 9.99»",
+        "«**** 4242 12.50»",
+    ],
     "phone": ["phone: «1712345678901»"],
     "private_date": ["born on «Christmas Day»"],
     "ip_address": [

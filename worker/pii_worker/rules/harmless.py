@@ -25,6 +25,9 @@ _ADDRESS_LIKE = re.compile(
 _WITH_PORT = re.compile(r"([\d.]+):\d+|\[([^\]]+)\](?::\d+)?")
 _LOCAL_URL = re.compile(r"(?:https?://)?(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\])(?::\d{1,5})?/?")
 _EMAIL_NAME = re.compile(r"(?:[a-z]+[._]?)?[eE]-?mail(?:_?[aA]ddress)?")
+# A row of measurements has a decimal beside a space. A card beside an amount still has its own groups.
+_DECIMALS = re.compile(r"\d\.\d+ \d|\d \d+\.\d")
+_CARD_GROUPS = re.compile(r"\d{8}|(?:\d{4,6}[ .-]){2}\d{3}|[*xX•]")
 _EPOCH_MS = re.compile(r"1[2-9]\d{11}")
 _FREQUENCY = re.compile(
     r"(?:hour|dai|night|(?:bi-?)?week|fortnight|month|quarter|year|annual)ly|每[天日周月年]", re.IGNORECASE
@@ -54,6 +57,8 @@ def is_harmless(text: str, span: Span) -> bool:
     if span.label in ("common_secret", "account") and shapes.is_label(value):
         return True
     if span.label == "phone" and is_among_figures(text, span.start, span.end):
+        return True
+    if span.label == "payment_card" and _DECIMALS.search(value) and not _CARD_GROUPS.search(value):
         return True
     match span.label:
         case "ip_address":
