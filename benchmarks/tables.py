@@ -9,7 +9,7 @@ from pydoc_data.topics import topics
 
 from faker import Faker
 
-from pii_worker import Detector
+from pii_worker import Detector, Policy
 
 Rows = list[list[str]]
 
@@ -52,9 +52,9 @@ def _json(rows: Rows) -> str:
     return json.dumps([dict(zip(rows[0], row, strict=True)) for row in rows[1:]])
 
 
-def _seconds_per_character(detector: Detector, text: str) -> float:
+def _seconds_per_character(detector: Detector, text: str, policy: Policy | None = None) -> float:
     started = time.process_time()
-    detector.detect(text)
+    detector.detect(text, policy=policy)
     return (time.process_time() - started) / len(text)
 
 
@@ -69,8 +69,11 @@ def main() -> None:
     manual = " ".join(
         " ".join(topics[name] for name in ("execmodel", "objects", "exceptions", "types")).split()
     )
-    prose = _seconds_per_character(detector, manual[: 80 * count])
-    print(f"Prose: {prose * 1e6:.1f} µs a character\n")
+    prose, screened = (
+        _seconds_per_character(detector, manual[: 80 * count], Policy(screen=on)) for on in (False, True)
+    )
+    print(f"Prose that the model reads: {prose * 1e6:.1f} µs a character")
+    print(f"Prose that the screen passes over: {screened / prose:.2f} times that\n")
     print(f"| Times prose | {' | '.join(forms)} |\n|---|{'--:|' * len(forms)}")
     for name, rows in tables.items():
         ratios = [_seconds_per_character(detector, form(rows)) / prose for form in forms.values()]

@@ -1,7 +1,7 @@
 """Processor time for awkward texts, against prose: `python -m benchmarks.robustness.costs`.
 
-The target is twice prose's time per token. A tokenizer may make next to no tokens of a text, such as a run of
-spaces; a text with fewer tokens than as much prose is held to twice that prose's whole time instead.
+The model reads all of the prose, with the screen off. A text fails if a token of it takes over twice as long.
+Some texts, like a run of spaces, have hardly any tokens. Each counts as having at least as many as prose.
 """
 
 import argparse
@@ -10,6 +10,7 @@ import time
 from pydoc_data.topics import topics
 
 from pii_worker.engine import Engine
+from pii_worker.policy.settings import Policy
 from pii_worker.text.spans import Text
 from pii_worker.watch import Watch
 
@@ -44,12 +45,12 @@ _NEAR_MATCHES = [
 ]
 
 
-def _cost(engine: Engine, method: str, text: str) -> tuple[float, int]:
+def _cost(engine: Engine, method: str, text: str, policy: Policy | None = None) -> tuple[float, int]:
     started, tokens = time.process_time(), engine.tokens_read
     if method == "detect":
-        engine.detect([Text(text)], None, Watch())
+        engine.detect([Text(text)], policy, Watch())
     else:
-        engine.redact([Text(text)], None, "numbered", None, None, Watch())
+        engine.redact([Text(text)], policy, "numbered", None, None, Watch())
     return time.process_time() - started, engine.tokens_read - tokens
 
 
@@ -63,7 +64,9 @@ def main() -> int:
     engine = Engine(options.manifest, threads=1, cache_mb=0)
     manual = " ".join(" ".join(topics[name] for name in ("execmodel", "objects", "exceptions")).split())
     prose = (manual * (options.characters // len(manual) + 1))[: options.characters]
-    prose_seconds, prose_tokens = min(_cost(engine, options.method, prose) for _ in range(3))
+    prose_seconds, prose_tokens = min(
+        _cost(engine, options.method, prose, Policy(screen=False)) for _ in range(3)
+    )
     print(f"Prose: {prose_tokens} tokens, {prose_seconds / prose_tokens * 1e6:.0f} µs each\n")
     print("| Repeated | Tokens | CPU seconds | Times prose |\n|---|--:|--:|--:|")
     ratios: dict[str, float] = {}

@@ -58,7 +58,12 @@ HARMLESS = {
         "at «12:30:45»",
     ],
     "url": ["«http://localhost:3000/»"],
-    "payment_card": ['{"ts": «1712345678901»}', "d=M7.«25 310 4412 87.5 602 14»", "«0.5 120 333 9081 77»"],
+    "payment_card": [
+        '{"ts": «1712345678901»}',
+        "d=M7.«25 310 4412 87.5 602 14»",
+        "«0.5 120 333 9081 77»",
+        "9.«75 120 333 9081 7».25",
+    ],
     "private_date": ["pruned «Monthly»"],
     "private_address": [
         "# Foundation, Inc., «51 Franklin Street, Fifth Floor»,\n# Boston, MA 02110-1301, USA.",

@@ -39,7 +39,6 @@ def load_model(manifest: RuntimeManifest, cache: Cache, threads: int | None, pro
             f"`label_mapping` must have exactly the model's labels: {', '.join(adapter.tags.entities)}; "
             "install the model again",
         )
-    tokenizer = Tokenizer(folder / manifest.tokenizer_path)
 
     options: dict[str, str] = {}
     if manifest.execution is not UNSET and provider in (None, manifest.execution.provider):
@@ -64,6 +63,8 @@ def load_model(manifest: RuntimeManifest, cache: Cache, threads: int | None, pro
     # The built-in model's windows are too little work to share out, so each thread runs its own.
     lanes = min(threads, _MOST_LANES) if on_cpu and screening and screening.is_own else 1
     session = open_session(folder / path, threads // lanes, provider, options)
+    # Opening a graph holds it twice for a moment, so the tokenizer's memory is taken afterwards.
+    tokenizer = Tokenizer(folder / manifest.tokenizer_path)
     graph = Graph(session, manifest, adapter, tokenizer, batching)
     return Model(manifest, adapter, tokenizer, graph, cache, level, screening, lanes)
 

@@ -29,6 +29,8 @@ _URL_CHARACTERS = _ALNUM + "./:_-~%?=&#@+"
 _URL_HEAD = re.compile(r"(?:\b[a-z]+://|(?<![\w./~%-]))(?:\w[\w./~%-]*+)?\Z", re.ASCII)
 _ADDRESS_GAP = re.compile(r",? ?(?:\r?\n[ \t]{0,8})?")
 _ADDRESS_PART_BYTES = 24
+# British and Canadian, which cannot be taken for another number.
+_POSTCODE = re.compile(_ADDRESS_GAP.pattern + r"(?:[A-Z]{1,2}\d[A-Z\d]? \d[A-Z]{2}|[A-Z]\d[A-Z] \d[A-Z]\d)\b")
 _ISO_DATE = re.compile(r"[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])")
 _ASSIGNMENT = re.compile(
     r"""["']?[A-Za-z_][\w.-]{0,127}["']?[ \t]{0,8}(?:=>?|:=?)[ \t]{0,8}(["'])""", re.ASCII
@@ -214,6 +216,12 @@ def _date(text: str, start: int, end: int) -> Range:
     return (left, right) if _ISO_DATE.fullmatch(text, left, right) else (start, end)
 
 
+def _address(text: str, start: int, end: int) -> Range:
+    start, end = _whole_words(text, start, end)
+    postcode = _POSTCODE.match(text, end)
+    return start, postcode.end() if postcode else end
+
+
 def _whole_words(text: str, start: int, end: int) -> Range:
     """Never stop between two letters or two digits, except in scripts without spaces."""
     backwards = text[max(0, start - _REACH) : start + 1][::-1]
@@ -241,5 +249,6 @@ _GROWERS: dict[str, Callable[[str, int, int], Range]] = {
     "phone": _phone,
     "url": _url,
     "private_date": _date,
+    "private_address": _address,
     "private_person": _person,
 }

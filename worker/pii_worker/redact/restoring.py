@@ -10,6 +10,7 @@ starts with that tail, so a text restores the same wherever it is cut.
 
 import re
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -28,7 +29,9 @@ Escape = Literal["json"]
 _JSON_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?")
 _ESCAPE_SO_FAR = re.compile(r"\\(?:u(?:0(?:0[0-9a-fA-F]?)?)?)?\Z")
 _SUFFIX_SIGN = re.compile(r"[_ -][0-9]|[_ -][0-9a-fA-F]{16}")
+_PLAIN = re.compile(f"<{placeholders.NAME}>|<{placeholders.NAME}_[0-9a-f]{{16}}>")
 _LONGEST_ALTERED = 90
+_LONG_TEXT = 100_000
 
 
 class Restored(msgspec.Struct, frozen=True):
@@ -78,6 +81,7 @@ class Restoration:
         """
         end = _before_unfinished_escape(text) if is_json and partial else len(text)
         view = decoded(text[:end], (JSON_STRING,) if is_json else ())
+        self._refuse_early(view.text, len(text))
         quotes = "" if partial and not self._has_numbers else "'\"" if is_json else "'"
         replacements: list[Replacement] = []
         between, at, viewed_end, size = [], 0, len(view.text), 0
@@ -119,6 +123,14 @@ class Restoration:
             if self._room < 0:
                 raise _too_big()
         return replaced(text, replacements)
+
+    def _refuse_early(self, text: str, length: int) -> None:
+        """Counting the placeholders in a long `text` is ten times as quick as placing them."""
+        if self._room is not None and length > _LONG_TEXT:
+            counts = Counter(_PLAIN.findall(text))
+            size = sum(count * json_size(self._values.get(one, "")) for one, count in counts.items())
+            if size > self._room + 2 * length:
+                raise _too_big()
 
     def _value(self, mark: re.Match[str]) -> str | None:
         """The value for `mark`, escaped as `mark` is."""

@@ -25,9 +25,9 @@ _ADDRESS_LIKE = re.compile(
 _WITH_PORT = re.compile(r"([\d.]+):\d+|\[([^\]]+)\](?::\d+)?")
 _LOCAL_URL = re.compile(r"(?:https?://)?(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\])(?::\d{1,5})?/?")
 _EMAIL_NAME = re.compile(r"(?:[a-z]+[._]?)?[eE]-?mail(?:_?[aA]ddress)?")
-# A row of measurements has a decimal beside a space. A card beside an amount still has its own groups.
+_NUMBERS = re.compile(r"\d[\d. ]*")
 _DECIMALS = re.compile(r"\d\.\d+ \d|\d \d+\.\d")
-_CARD_GROUPS = re.compile(r"\d{8}|(?:\d{4,6}[ .-]){2}\d{3}|[*xX•]")
+_CARD_GROUPS = re.compile(r"\d{8}|(?:\d{4,6}[ .]){2}\d{3}")
 _EPOCH_MS = re.compile(r"1[2-9]\d{11}")
 _FREQUENCY = re.compile(
     r"(?:hour|dai|night|(?:bi-?)?week|fortnight|month|quarter|year|annual)ly|每[天日周月年]", re.IGNORECASE
@@ -58,7 +58,7 @@ def is_harmless(text: str, span: Span) -> bool:
         return True
     if span.label == "phone" and is_among_figures(text, span.start, span.end):
         return True
-    if span.label == "payment_card" and _DECIMALS.search(value) and not _CARD_GROUPS.search(value):
+    if span.label == "payment_card" and any(map(_is_measurements, _surroundings(text, span, _NUMBERS))):
         return True
     match span.label:
         case "ip_address":
@@ -81,6 +81,11 @@ def is_harmless(text: str, span: Span) -> bool:
 
 def _stands_in(value: str) -> bool:
     return value in _LABELS or _UNIT.fullmatch(value) is not None or is_placeholder(value)
+
+
+def _is_measurements(numbers: str) -> bool:
+    """Such a row has a decimal beside a space. A card beside an amount still has its own groups."""
+    return bool(_DECIMALS.search(numbers)) and not _CARD_GROUPS.search(numbers) and numbers.count(" ") > 3
 
 
 def _only_redactions(value: str) -> bool:
