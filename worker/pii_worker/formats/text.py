@@ -25,16 +25,17 @@ from pii_worker.formats.syntax import decoded
 
 Finder = Callable[[str, int, int], Iterable[Structure]]
 
-# Each with a string that a text must hold for the finder to be worth running.
-_FINDERS: tuple[tuple[re.Pattern[str], Finder], ...] = (
-    (re.compile(r"VALUE|value|Value|COPY "), sql.find),
-    (re.compile(r"<table|<TABLE"), markup.find),
-    (re.compile(r"\|"), hl7.find),
-    (re.compile(r"[|│┃║]"), ruled.find),
-    (re.compile(r"[\r\n]"), delimited.find),
-    (re.compile(r"[\r\n]"), aligned.find),
-    (re.compile(r"[\[{]"), records.find),
-    (re.compile(r"[\r\n]"), one_column.find),
+# Each with some strings, of which a text must hold one for the finder to be worth running.
+_LINE_ENDS = ("\n", "\r")
+_FINDERS: tuple[tuple[Sequence[str], Finder], ...] = (
+    (("VALUE", "value", "Value", "COPY "), sql.find),
+    (("<table", "<TABLE"), markup.find),
+    (("|",), hl7.find),
+    (("|", "│", "┃", "║"), ruled.find),
+    (_LINE_ENDS, delimited.find),
+    (_LINE_ENDS, aligned.find),
+    (("[", "{"), records.find),
+    (_LINE_ENDS, one_column.find),
 )
 _MAY_HOLD_STRUCTURE = re.compile(r"""[\r\n]|\\[nr]|[\[{]\\*["'\[{]|\^\w|<table|VALUES""")
 _DEEPEST_NESTING = 2
@@ -59,8 +60,8 @@ def compose(text: str, found: Sequence[Structure], depth: int = _DEEPEST_NESTING
         found: The structures that its format knows of, in order. More are sought between and inside them.
         depth: How many times to look inside a cell for another structure.
     """
-    for sign, finder in _FINDERS:
-        if sign.search(text):
+    for signs, finder in _FINDERS:
+        if any(sign in text for sign in signs):
             more = [one for start, end in _gaps(text, found) for one in finder(text, start, end)]
             found = sorted([*found, *more], key=lambda one: one.start) if more else found
     if not found:
