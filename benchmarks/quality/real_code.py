@@ -20,7 +20,7 @@ Corpus = Mapping[str, Callable[[], str]]
 
 _MOST_PER_FILE = 12_000
 _CREDIT = re.compile(
-    r"(?i)\bauthors?\b|__author|copyright|\(c\) \d|©|maintainer"
+    r"(?i)authors?\b|__author|copyright|\(c\) \d|©|maintainer|contributor"
     r"|contributed by|written by|thanks to|credits? to"
 )
 _CREDITED_KINDS = ("private_person", "email")

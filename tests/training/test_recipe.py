@@ -18,6 +18,7 @@ torch = pytest.importorskip("torch")
 
 from pii_installer.export import load_classifier  # noqa: E402
 from pii_trainer.recipe import (  # noqa: E402
+    code,
     corpora,
     drills,
     labelling,
@@ -30,6 +31,7 @@ from pii_trainer.recipe import (  # noqa: E402
     vocabulary,
 )
 from pii_trainer.synthetic import variation  # noqa: E402
+from pii_trainer.synthetic.sources import Excerpts  # noqa: E402
 from pii_trainer.training.loop import mean_loss  # noqa: E402
 
 
@@ -179,6 +181,15 @@ def test_string_tables_are_clean_and_in_many_scripts():
     assert not any(table.spans or table.kinds for table in tables)
     letters = {letter for table in tables for letter in table.text if letter.isalpha()}
     assert len({unicodedata.name(letter).split()[0] for letter in letters}) >= 4
+
+
+def test_clean_code_has_lists_of_identifiers_and_renamed_products(tmp_path):
+    source = tmp_path / "tool.py"
+    source.write_text("# Python runs load_table once for python.org.\n" * 12)
+    examples = list(code.clean_code(25, Excerpts([source]), ["gravel"], Random(0)))
+    assert not any(example.spans for example in examples)
+    assert any("# Gravel runs load_table once for python.org." in example.text for example in examples)
+    assert any('"runs"' in example.text or "'runs'" in example.text for example in examples)
 
 
 def test_a_miss_costs_more_only_where_there_is_a_value(checkpoint, letters):

@@ -85,3 +85,13 @@ def test_the_pieces_of_a_coloured_value_do_not_spread(detector):
     once = detector.redact("kim@\x1b[1mlarkmere\x1b[0m.net, see example.net")
     assert once.text.endswith(", see example.net")
     assert detector.redact("example.net", once.vault).text == "example.net"
+
+
+@pytest.mark.parametrize("code", ["def ngozi(x):", "import ngozi", "class ngozi:", "ngozi = Grid()"])
+def test_a_name_that_code_defines_spreads_only_where_it_is_used_as_a_name(detector, code):
+    assert masked_values(detector, f"{code}\n    y = ngozi[0]\n# Ask Ngozi about it") == ["Ngozi"]
+
+
+@pytest.mark.parametrize("text", ["after class ngozi left", "ngozi = 12 points"])
+def test_prose_is_not_taken_for_a_definition(detector, text):
+    assert masked_values(detector, f"{text}\nask ngozi") == ["ngozi", "ngozi"]

@@ -12,9 +12,9 @@ from opencc import OpenCC
 from pii_manifests import KINDS
 from pii_trainer.datasets import Example, read_examples
 from pii_trainer.recipe import corpora, words
+from pii_trainer.recipe.code import clean_code
 from pii_trainer.recipe.drills import drills
 from pii_trainer.recipe.rounds import Round
-from pii_trainer.recipe.string_tables import string_table
 from pii_trainer.synthetic import default_clean_sources, generate, variation
 from pii_trainer.synthetic.sources import Excerpts, may_be_personal
 
@@ -58,8 +58,6 @@ _REWORDED = 0.3
 _RECASED = 0.07
 _TRADITIONAL = 0.3
 _JOINED = 0.12
-# For each excerpt of code.
-_STRING_TABLES = 0.1
 _SHORT = ("-en-sentence", "-zh-sentence", "-en-request", "-topic")
 _PROSE = ("-sentence", "-request", "-paragraph", "-mail", "-chat")
 _MAYBE_ANY_KIND = re.compile(r"\d{5}|\d[-. ]\d{3}|@|://|www\.|[A-Za-z]\d|\d[A-Za-z]{3}|(?i:passw)|密码")
@@ -98,8 +96,7 @@ class Mixture:
         names = self._names(generated)
         drawn = _some_joined([_varied_generated(example, rng) for example in generated], rng)
         excerpts = Excerpts(default_clean_sources() if plan.code else ())
-        drawn += [Example("\n".join(excerpts.draw(rng) or ())) for _ in range(plan.code)]
-        drawn += [string_table(rng) for _ in range(round(_STRING_TABLES * plan.code))]
+        drawn += clean_code(plan.code, excerpts, words.ordinary_english(), rng)
         english = [example for example in generated if "-en-" in example.id and example.id.endswith(_PROSE)]
         drawn += drills(plan.drills, english, rng)
         foreign: list[Example] = []

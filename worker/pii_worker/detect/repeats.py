@@ -1,8 +1,8 @@
 """A value that was found once is found wherever it recurs, in its other forms too.
 
 The forms of a value are its spelling in any letter case, each part of a person's name, and a secret in
-Base64. Other encodings need no form, since values are sought in the view. A form that is an ordinary word
-counts only where it is used as that value: see `word_use`.
+Base64. Other encodings need no form, since values are sought in the view. A form that is an ordinary word,
+or a name that the document's code defines, counts only where it is used as that value: see `word_use`.
 """
 
 import base64
@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from pii_worker.detect.views import Viewed, search_all
-from pii_worker.detect.word_use import is_ordinary, is_used_as
+from pii_worker.detect.word_use import is_defined_in_code, is_ordinary, is_used_as
 from pii_worker.rules.fields import is_about_things
 from pii_worker.text.characters import UNSPACED
 from pii_worker.text.literals import Finder
@@ -57,9 +57,9 @@ class _Form(NamedTuple):
             and not self.spelling.isalpha()
         )
 
-    def counts_at(self, text: str, start: int, end: int, among_things: bool) -> bool:
+    def counts_at(self, text: str, start: int, end: int, *, among_things: bool, in_code: bool) -> bool:
         found = text[start:end]
-        if is_ordinary(found):
+        if is_ordinary(found) or (in_code and self.kind == "private_person"):
             return not among_things and is_used_as(self.kind, text, start, end)
         if self.is_part and among_things:
             return False
@@ -128,13 +128,17 @@ class KnownValues:
         for anywhere, finder in self._finders.items():
             finder.add(key for key in fresh if self._forms[key][0].counts_inside_words() == anywhere)
         for finder in self._finders.values():
-            for index, start, end in search_all(finder, texts):
-                part, view = views[index]
+            places = list(search_all(finder, texts))
+            defined = {texts[at][a:b] for at, a, b in places if is_defined_in_code(views[at][1].text, a, b)}
+            for index, start, end in places:
+                (part, view), key = views[index], texts[index][start:end]
                 among_things = part.segment.column is not None and is_about_things(part.segment.keys)
-                for form in self._forms[texts[index][start:end]]:
+                for form in self._forms[key]:
                     if form.is_part and self._begins_another_name(view.text, start, end):
                         continue
-                    if form.counts_at(view.text, start, end, among_things):
+                    if form.counts_at(
+                        view.text, start, end, among_things=among_things, in_code=key in defined
+                    ):
                         yield Span(
                             *part.from_decoded(*view.to_original(start, end)), form.kind, form.score, "repeat"
                         )

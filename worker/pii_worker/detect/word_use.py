@@ -30,6 +30,8 @@ _CLUES = {
     "common_secret": re.compile(_LEAD.format(_SECRET_CLUE) + r"|://[\w.-]*:\Z| -p ?\Z"),
     "account": re.compile(_LEAD.format(_ACCOUNT_CLUE) + r"|(?:://|/home/|/Users/| -[uU] ?|@)\Z"),
 }
+_DEFINING = re.compile(r"(?:\b(?:class|def|fn|func|function|struct|import) |(?:\A|\n)[ \t]*)\Z")
+_ASSIGNED = re.compile(r" = [\w.]+[(.]")
 
 
 def is_ordinary(value: str) -> bool:
@@ -37,6 +39,17 @@ def is_ordinary(value: str) -> bool:
     if value.isdigit():
         return len(value) <= _LONGEST_PLAIN_NUMBER
     return value.isalpha() and value.lower() in _ordinary_words()
+
+
+def is_defined_in_code(text: str, start: int, end: int) -> bool:
+    """Whether `text[start:end]` is an identifier that a program defines or imports here."""
+    word = text[start:end]
+    found = _DEFINING.search(text[max(0, start - _REACH) : start])
+    if not (found and word.isascii() and word.isidentifier()):
+        return False
+    if found[0].strip():
+        return text[end : end + 1] in ("(", ":", "<", ";", "\n", "") or text.startswith((" {", " as "), end)
+    return _ASSIGNED.match(text, end) is not None
 
 
 def is_used_as(kind: str, text: str, start: int, end: int) -> bool:
