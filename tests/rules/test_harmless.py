@@ -24,6 +24,7 @@ HARMLESS = {
         '«os.environ["TOKEN"]»',
         "«settings.db_password»",
         "«null»",
+        "password «VARCHAR»(64) NOT NULL",
         "«ENTERYOURAPIKEYHERE»",
         'title: "«Neues Passwort»"',
         f"ssh-rsa AAAA{BODY * 5}«{BODY}»== kim",
@@ -43,6 +44,8 @@ HARMLESS = {
         "«<name>»",
         "«<EMPLOYEE_ID_3>»",
         "<«li» data-id='row-17'>",
+        "CREATE TABLE t (name «NUMERIC UNIQUE», id INT)",
+        "create table t (owner «varchar(80)» not null)",
     ],
     "phone": ["widths: «305 617 2048»"],
     "ip_address": [
@@ -73,6 +76,7 @@ HARMLESS = {
 VALUES = {
     "common_secret": [
         "«hunter2»",
+        "«varchar2»",
         "«passwort123»",
         f"ssh-rsa AAAA{BODY} «hunter2»",
         f"-----BEGIN CERTIFICATE-----\n{BODY}\n-----END CERTIFICATE-----\n«{BODY}»",
@@ -109,6 +113,8 @@ VALUES = {
         "[«David»]",
         "<«Mickey»>",
         "«Todo»",
+        "«Real»",
+        "«CHAR DAVIES»",
         "[Removed by «Ann Lee»]",
     ],
     "private_address": [

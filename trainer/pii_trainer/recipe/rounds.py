@@ -52,8 +52,10 @@ ROUNDS = (
           start={0: 0.2, 10: 0.8}),
     Round(0.25, 5_000,   10_000, 0.45, 0.25, 2.5e-5, 0.0,  miss_cost=2, code=2_500, drills=600,
           start={10: 0.4, 11: 0.6}),
+    Round(0.6, 4_000,    14_000, 0.5,  0.16, 4e-5,   0.0,  miss_cost=2, code=11_000, drills=2_000,
+          start={0: 0.1, 12: 0.9}),
 )
 # fmt: on
 
 # The share of each round in the published weights. A mean evens out the quirks of single rounds.
-PUBLISHED = {8: 1.0}
+PUBLISHED = {10: 0.2, 12: 0.15, 13: 0.65}

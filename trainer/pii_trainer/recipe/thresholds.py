@@ -19,7 +19,7 @@ _STEP_COST = 0.75
 # A missed name is a leak, so it counts as this many false alarms.
 _MISS_COST = 2
 # Of the development set's clean texts, which are written to look personal.
-_MOST_FLAGGED = 0.06
+_MOST_FLAGGED = 0.05
 
 
 def choose_min_scores(manifest: Path, real_sets: Path) -> dict[str, float]:

@@ -37,6 +37,14 @@ _LICENCE_ADDRESS = re.compile(
     r"(?:51 Franklin|59 Temple|675 Mass)[\w\s,.*#/;-]{0,50}?"
     r"MA[\s,*#/;]+0(?:2110-1301|2111-1307|2139)(?:[\s,*#/;]+USA)?"
 )
+# After a column called "name" or "password", the model takes its type for the value.
+_SQL_WORD = (
+    r"(?:(?:TINY|SMALL|MEDIUM|BIG)?(?:INT|SERIAL)|INTEGER|NUMERIC|NUMBER|DECIMAL|REAL|FLOAT|DOUBLE|BOOL(?:EAN)?"
+    r"|N?(?:VAR)?CHAR2?|CHARACTER|VARYING|STRING|(?:TINY|MEDIUM|LONG|CI)?TEXT|[BC]LOB|BYTEA|(?:VAR)?BINARY"
+    r"|DATE(?:TIME2?)?|TIME(?:STAMP(?:TZ)?)?|UUID|JSONB?|ENUM|UNSIGNED|UNIQUE|NOT NULL|PRIMARY KEY|DEFAULT)"
+    r"(?:\([\d, ]*\)?)?"
+)
+_SQL_TYPE = re.compile(rf"{_SQL_WORD}(?: {_SQL_WORD}){{0,5}}")
 _UNIT = re.compile(r"<(?:REDACTED|[A-Z][A-Z0-9_]*_(?:\d{1,6}|[0-9a-f]{16}))>")
 _LABELS = frozenset(f"<{kind.upper()}>" for kind in KINDS)
 # These are placeholders for a password, but somebody's name.
@@ -53,6 +61,8 @@ def is_harmless(text: str, span: Span) -> bool:
     if any(_stands_in(whole) for whole in _surroundings(text, span, _ENCLOSED, _WORD, _TEMPLATE_ADDRESS)):
         return True
     if is_tag_name(text, span.start, span.end) or is_public(text, span.start, span.end):
+        return True
+    if _SQL_TYPE.fullmatch(value.upper() if value.islower() and span.label != "common_secret" else value):
         return True
     if span.label in ("common_secret", "account") and shapes.is_label(value):
         return True
