@@ -21,7 +21,7 @@ def read(path):
 
 EXPECTED = [json.loads(line) for line in read(CASES / "expected.jsonl").splitlines()]
 # The built-in model still misses a name in each of these.
-UNSOLVED = {f"prose/{name}" for name in ("chat.txt", "cv.md", "discharge.txt", "ja.txt", "lease.txt")}
+UNSOLVED = {f"prose/{name}" for name in ("chat.txt", "discharge.txt")}
 EXPECTED = [case for case in EXPECTED if case["file"] not in UNSOLVED]
 
 

@@ -4,7 +4,8 @@ import base64
 
 import pytest
 
-from pii_worker import Detector
+from pii_worker import Detector, Span
+from pii_worker.model.reader import Model, Reading
 
 VAULT = {
     "<PRIVATE_PERSON_1>": "Ngozi Grant",
@@ -37,6 +38,8 @@ def masked_values(detector, text, **options):
         ("I met Ms Grant there", "Grant"),
         ("Grant's desk is free", "Grant"),
         ("Mark said no.", "Mark"),
+        ("paid to Adaeze K. Grant today", "Adaeze K. Grant"),
+        ("That was plan B. Grant said so", "Grant"),
         ("Send it to Mark today", "Mark"),
         ("hi mark", "mark"),
         ("小明来了", "小明"),
@@ -95,3 +98,27 @@ def test_a_name_that_code_defines_spreads_only_where_it_is_used_as_a_name(detect
 @pytest.mark.parametrize("text", ["after class ngozi left", "ngozi = 12 points"])
 def test_prose_is_not_taken_for_a_definition(detector, text):
     assert masked_values(detector, f"{text}\nask ngozi") == ["ngozi", "ngozi"]
+
+
+@pytest.mark.parametrize(
+    ("text", "kinds", "names"),
+    [
+        ("IMRE VARGA\nimre.varga@example.org", ["email", "private_person"], ["IMRE VARGA"]),
+        ("IMRE VARGA\nimre.varga@example.org", ["email"], []),
+        ("Zentra Support\nzentra.support@example.org", ["email", "private_person"], []),
+    ],
+)
+def test_the_name_that_an_email_spells_out_is_found(text, kinds, names):
+    spans = Detector(policy={"model": False, "kinds": kinds}).detect(text)
+    assert [text[span.start : span.end] for span in spans if span.label == "private_person"] == names
+
+
+@pytest.mark.parametrize(
+    ("score", "names"), [(0.5, ["VARGA, IMRE", "Varga", "Imre"]), (0.3, ["VARGA", "Varga"])]
+)
+def test_a_doubtful_name_that_holds_a_known_one_is_reported_whole(monkeypatch, score, names):
+    text = "VARGA, IMRE. Mr Varga called. Later Imre left. Oslo is cold."
+    guesses = [(0, 11, score), (16, 21, 0.95), (47, 51, 0.5)]
+    spans = [Span(start, end, "private_person", score, "model") for start, end, score in guesses]
+    monkeypatch.setattr(Model, "read", lambda *_, **__: [Reading(spans, 20, None)])
+    assert [text[span.start : span.end] for span in Detector().detect(text)] == names

@@ -6,7 +6,7 @@ Every step here works in the document's offsets. What is found in one document d
 model reads them in shared batches.
 """
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
@@ -23,6 +23,9 @@ from pii_worker.rules.fields import context_for
 from pii_worker.text.spans import Span
 from pii_worker.text.view import without_surrogates
 from pii_worker.watch import Watch
+
+_OWNER = Span(0, 0, "private_person", 0.85, "repeat")
+_LEAST_CONFIRMED = 0.4
 
 
 class Ranges:
@@ -124,7 +127,13 @@ def _conclude(
         _allowed(viewed, [*seen, *found, *merge(found)], policy, budget) if policy.has_allowed else Ranges()
     )
     found = [one for one in found if one.rank == Rank.POLICY or not allowed.covers(one.span)]
-    found += [Candidate(span, Rank.INFERRED) for span in _repeats(viewed, found) if not allowed.covers(span)]
+    repeats = list(_repeats(viewed, found, policy))
+    if confirmed := [
+        one for one in _in_segments(viewed, _confirmed(seen, repeats)) if not allowed.covers(one.span)
+    ]:
+        found += confirmed
+        repeats = list(_repeats(viewed, found, policy))
+    found += [Candidate(span, Rank.INFERRED) for span in repeats if not allowed.covers(span)]
     sensitivities = [findings.sensitivity for _, findings in read if findings.sensitivity is not None]
     return Detection(
         viewed,
@@ -149,8 +158,18 @@ def _allowed(viewed: Viewed, seen: Sequence[Candidate], policy: CompiledPolicy, 
     return Ranges([*viewed.search(policy.allow), *matched])
 
 
-def _repeats(viewed: Viewed, found: list[Candidate]) -> Iterator[Span]:
-    """The other places of the names and secrets in `found`."""
+def _confirmed(seen: Sequence[Candidate], repeats: Sequence[Span]) -> Iterator[Candidate]:
+    """The names that scored too low, but hold a known one. Else "SMITH, JO" would lose only its surname."""
+    known = sorted((span for span in repeats if span.label == _OWNER.label), key=lambda span: span.start)
+    for span, rank in seen if known else ():
+        if span.label == _OWNER.label and span.score >= _LEAST_CONFIRMED:
+            at = bisect_left(known, span.start, key=lambda one: one.start)
+            if at < len(known) and known[at].end <= span.end and span.score < known[at].score:
+                yield Candidate(known[at].moved(span.start, span.end), rank)
+
+
+def _repeats(viewed: Viewed, found: list[Candidate], policy: CompiledPolicy) -> Iterator[Span]:
+    """The other places of the names and secrets in `found`, and of the names that its emails spell out."""
     merged = merge(found)
     # A rule's edges are exact, so its value is sought too where a model's span made it longer.
     sources = [span for span, _ in merged] + [span for span, rank in found if rank != Rank.INFERRED]
@@ -163,5 +182,8 @@ def _repeats(viewed: Viewed, found: list[Candidate]) -> Iterator[Span]:
     for value, span in best.items():
         if is_distinctive(value, span.label):
             known.add(value, span.label, span.score)
+    if policy.uses_rules and policy.is_wanted(_OWNER):
+        for span in (span for span, _ in merged if span.label == "email"):
+            known.add_owner(viewed.value(span.start, span.end), _OWNER.score)
     covered = Ranges((span.start, span.end) for span, _ in merged)
     return (span for span in known.find(viewed) if not covered.covers(span))

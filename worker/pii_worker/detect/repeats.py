@@ -27,7 +27,10 @@ _PARTICLE = re.compile(
     "van|von|der|den|del|della|dos|das|bin|ibn|ben|abu|san|mrs|miss|sir|prof", re.IGNORECASE
 )
 _NEXT_WORD = re.compile(r" ([^\W\d_]{3,})")
+_GIVEN_AND_INITIAL = re.compile(r"\b([A-Z][^\W\d_]+) [A-Z]\. \Z")
+_NAMED_MAILBOX = re.compile(r"([a-z]{3,})[._]([a-z]{3,})\d{0,4}@", re.IGNORECASE)
 _MOST_NAME_PARTS = 6
+_LONGEST_GIVEN_NAME = 32
 _LONG_SECRET = 10
 _SHORTEST_IN_ANY_CASE = 4
 
@@ -57,7 +60,7 @@ class _Form(NamedTuple):
             and not self.spelling.isalpha()
         )
 
-    def counts_at(self, text: str, start: int, end: int, *, among_things: bool, in_code: bool) -> bool:
+    def counts_at(self, text: str, start: int, end: int, among_things: bool, in_code: bool) -> bool:
         found = text[start:end]
         if is_ordinary(found) or (in_code and self.kind == "private_person"):
             return not among_things and is_used_as(self.kind, text, start, end)
@@ -93,6 +96,13 @@ class KnownValues:
             self._add(_Form(part, kind, score, is_part=True))
         if kind == "common_secret" and 8 <= len(view.text) <= 200:
             self._add(_Form(base64.b64encode(view.text.encode()).decode().rstrip("="), kind, score))
+
+    def add_owner(self, email: str, score: float) -> None:
+        """Look for the full name that `email` spells out, if it does. Its recurrences get `score`."""
+        found = _NAMED_MAILBOX.match(email)
+        # Neither `customer.service@` nor `acme.support@` is a person's.
+        if found and not any(map(is_ordinary, found.groups())):
+            self._add(_Form(" ".join(found.groups()).title(), "private_person", score))
 
     def _add(self, form: _Form) -> None:
         key = _folded(form.spelling)
@@ -136,12 +146,10 @@ class KnownValues:
                 for form in self._forms[key]:
                     if form.is_part and self._begins_another_name(view.text, start, end):
                         continue
-                    if form.counts_at(
-                        view.text, start, end, among_things=among_things, in_code=key in defined
-                    ):
-                        yield Span(
-                            *part.from_decoded(*view.to_original(start, end)), form.kind, form.score, "repeat"
-                        )
+                    first = _with_given_name(view.text, start) if form.kind == "private_person" else start
+                    if first < start or form.counts_at(view.text, start, end, among_things, key in defined):
+                        place = part.from_decoded(*view.to_original(first, end))
+                        yield Span(*place, form.kind, form.score, "repeat")
                         break
 
     def _begins_another_name(self, text: str, start: int, end: int) -> bool:
@@ -150,6 +158,12 @@ class KnownValues:
         if following is None or not (text[start:end].istitle() and following[1].istitle()):
             return False
         return _folded(following[1]) not in self._forms
+
+
+def _with_given_name(text: str, start: int) -> int:
+    """Where the name begins, if the surname at `start` follows a given name and a middle initial."""
+    found = _GIVEN_AND_INITIAL.search(text, max(0, start - _LONGEST_GIVEN_NAME), start)
+    return found.start() if found and text[start].isupper() and not is_ordinary(found[1]) else start
 
 
 def _name_parts(name: str) -> list[str]:

@@ -31,6 +31,8 @@ _ADDRESS_GAP = re.compile(r",? ?(?:\r?\n[ \t]{0,8})?")
 _ADDRESS_PART_BYTES = 24
 # British and Canadian, which cannot be taken for another number.
 _POSTCODE = re.compile(_ADDRESS_GAP.pattern + r"(?:[A-Z]{1,2}\d[A-Z\d]? \d[A-Z]{2}|[A-Z]\d[A-Z] \d[A-Z]\d)\b")
+# Japanese gives the pronunciation of a name in brackets after its characters.
+_KANA_READING = re.compile(r"(?<=[一-鿿々]) ?[（(][ぁ-ゖァ-ヺー]{1,10}[ \u3000・][ぁ-ゖァ-ヺー]{1,10}[）)]")
 _ISO_DATE = re.compile(r"[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])")
 _ASSIGNMENT = re.compile(
     r"""["']?[A-Za-z_][\w.-]{0,127}["']?[ \t]{0,8}(?:=>?|:=?)[ \t]{0,8}(["'])""", re.ASCII
@@ -239,7 +241,7 @@ def _person(text: str, start: int, end: int) -> Range:
     titles = _TITLES.match(text, start, end)
     start = titles.end() if titles else start
     head = _NAME_HEAD.search(text, max(0, start - 32), start) if text[start].isupper() else None
-    tail = _NAME_TAIL.match(text, end, end + 32)
+    tail = _NAME_TAIL.match(text, end, end + 32) or _KANA_READING.match(text, end)
     return head.start() if head else start, tail.end() if tail else end
 
 
