@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchmarks.rules.corpus import sample
 from benchmarks.rules.examples import fill
-from pii_worker import Detector, rules
+from pii_worker import rules
 from pii_worker.text.view import make_view
 
 SHORT = {
@@ -79,16 +79,6 @@ def hostile_text(unit: str, size: int) -> str:
     return fill(unit * (size // len(fill(unit, rng))), rng)
 
 
-def prose_with_model() -> float:
-    """Microseconds per byte of the whole pipeline, on the text of the licence."""
-    text = (Path(__file__).parents[2] / "LICENSE").read_text(encoding="utf-8") * 20
-    detector = Detector(threads=1, cache_mb=0)
-    detector.detect(text[:1000])
-    began = time.process_time()
-    detector.detect(text)
-    return (time.process_time() - began) * 1e6 / len(text.encode())
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folders", nargs="*", type=Path)
@@ -103,7 +93,6 @@ def main() -> None:
         print(
             f"{folder}: {size / seconds(texts, 1):.1f} MB/s at first sight, {size / seconds(texts):.1f} again"
         )
-    print(f"for scale, prose with the built-in model: {prose_with_model():.1f} µs per byte")
     costs = []
     for unit in HOSTILE:
         small, large = (hostile_text(unit, size) for size in (10_000, 40_000))

@@ -38,7 +38,7 @@ _CONTEXT = 6
 # Stretches come in few lengths, so that they share batches. Two special tokens make them up to a multiple.
 _LENGTH_STEP = 8
 _MOST_IN_STRETCHES = 0.65
-_SURE = 0.9
+_SURE = 0.8
 
 
 class Screen:
