@@ -33,6 +33,7 @@ def with_directory_field(data, offset, value):
         (packed(XLSX_PARTS), "no Word document"),
         (packed({**DOCX_PARTS, "word/header1.xml": "<a>"}), "not valid XML"),
         (packed({**DOCX_PARTS, "WORD/document.xml": "<a/>"}), "two of its parts"),
+        (packed({**DOCX_PARTS, "word/.xml": "<a/>"}), "a part has no name"),
         (with_directory_field(packed(DOCX_PARTS), 24, struct.pack("<I", 1 << 30)), "more than 256 MiB"),
         (packed({**DOCX_PARTS, "a.xml": "<a>" + "<a/>" * 4_000_000}), "XML tags"),
     ],
@@ -41,6 +42,13 @@ def with_directory_field(data, offset, value):
 def test_the_reason_is_named(data, reason):
     with pytest.raises(InputError, match=reason):
         FORMATS["docx"].read(data)
+
+
+def test_a_sheet_whose_link_is_no_relationship_is_refused():
+    name = "xl/_rels/workbook.xml.rels"
+    parts = {**XLSX_PARTS, name: XLSX_PARTS[name].replace("<Relationship ", "<Other ")}
+    with pytest.raises(InputError, match="a sheet is missing"):
+        FORMATS["xlsx"].read(packed(parts))
 
 
 def test_a_part_that_is_larger_than_it_claims_is_not_expanded():

@@ -78,7 +78,7 @@ class Archive:
     def _links_in(self, name: str) -> Iterator[tuple[Element, str]]:
         folder = posixpath.dirname(posixpath.dirname(name))
         for link in list(self.trees.get(name, ())):
-            if link.get("TargetMode") != "External":
+            if local(link) == "Relationship" and link.get("TargetMode") != "External":
                 path = posixpath.normpath(posixpath.join("/", folder, link.get("Target", ""))).lstrip("/")
                 target = self._spelling.get(path.lower()) or self._spelling.get(unquote(path).lower())
                 if target:
@@ -211,6 +211,8 @@ def _check_members(members: list[zipfile.ZipInfo], spent: Counter[str]) -> None:
         raise InputError(DAMAGED.format("it uses a compression that Office does not"))
     if len({member.filename.lower() for member in members}) < len(members):
         raise InputError(DAMAGED.format("two of its parts have one name"))
+    if any(posixpath.basename(member.filename).lower() == ".xml" for member in members):
+        raise InputError(DAMAGED.format("a part has no name"))
 
 
 def _parse(content: bytes, *, must_be_xml: bool) -> Element | None:
