@@ -24,7 +24,9 @@ from pii_worker.text.spans import Span
 from pii_worker.text.view import without_surrogates
 from pii_worker.watch import Watch
 
-_OWNER = Span(0, 0, "private_person", 0.85, "repeat")
+_PERSON = "private_person"
+# The kind and score of a name that an email address spells out.
+_OWNER = Span(0, 0, _PERSON, 0.85, "repeat")
 _LEAST_CONFIRMED = 0.4
 
 
@@ -160,9 +162,9 @@ def _allowed(viewed: Viewed, seen: Sequence[Candidate], policy: CompiledPolicy, 
 
 def _confirmed(seen: Sequence[Candidate], repeats: Sequence[Span]) -> Iterator[Candidate]:
     """The names that scored too low, but hold a known one. Else "SMITH, JO" would lose only its surname."""
-    known = sorted((span for span in repeats if span.label == _OWNER.label), key=lambda span: span.start)
+    known = sorted((span for span in repeats if span.label == _PERSON), key=lambda span: span.start)
     for span, rank in seen if known else ():
-        if span.label == _OWNER.label and span.score >= _LEAST_CONFIRMED:
+        if span.label == _PERSON and span.score >= _LEAST_CONFIRMED:
             at = bisect_left(known, span.start, key=lambda one: one.start)
             if at < len(known) and known[at].end <= span.end and span.score < known[at].score:
                 yield Candidate(known[at].moved(span.start, span.end), rank)

@@ -44,8 +44,10 @@ def is_ordinary(value: str) -> bool:
 def is_defined_in_code(text: str, start: int, end: int) -> bool:
     """Whether `text[start:end]` is an identifier that a program defines or imports here."""
     word = text[start:end]
+    if not (word.isascii() and word.isidentifier()):
+        return False
     found = _DEFINING.search(text[max(0, start - _REACH) : start])
-    if not (found and word.isascii() and word.isidentifier()):
+    if not found:
         return False
     if found[0].strip():
         return text[end : end + 1] in ("(", ":", "<", ";", "\n", "") or text.startswith((" {", " as "), end)

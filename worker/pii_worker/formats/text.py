@@ -25,8 +25,8 @@ from pii_worker.formats.syntax import decoded
 
 Finder = Callable[[str, int, int], Iterable[Structure]]
 
-# Each with some strings, of which a text must hold one for the finder to be worth running.
 _LINE_ENDS = ("\n", "\r")
+# Each with some strings, of which a text must hold one for the finder to be worth running.
 _FINDERS: tuple[tuple[Sequence[str], Finder], ...] = (
     (("VALUE", "value", "Value", "COPY "), sql.find),
     (("<table", "<TABLE"), markup.find),

@@ -29,7 +29,7 @@ Escape = Literal["json"]
 _JSON_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?")
 _ESCAPE_SO_FAR = re.compile(r"\\(?:u(?:0(?:0[0-9a-fA-F]?)?)?)?\Z")
 _SUFFIX_SIGN = re.compile(r"[_ -][0-9]|[_ -][0-9a-fA-F]{16}")
-_PLAIN = re.compile(f"<{placeholders.NAME}>|<{placeholders.NAME}_[0-9a-f]{{16}}>")
+_PLAIN = re.compile(f"<{placeholders.NAME}_(?:{placeholders.SUFFIX})>")
 _LONGEST_ALTERED = 90
 _LONG_TEXT = 100_000
 
@@ -125,7 +125,7 @@ class Restoration:
         return replaced(text, replacements)
 
     def _refuse_early(self, text: str, length: int) -> None:
-        """Counting the placeholders in a long `text` is ten times as quick as placing them."""
+        """Counting the placeholders in a long `text` is much quicker than placing them."""
         if self._room is not None and length > _LONG_TEXT:
             counts = Counter(_PLAIN.findall(text))
             size = sum(count * json_size(self._values.get(one, "")) for one, count in counts.items())
