@@ -8,8 +8,8 @@ import msgspec
 
 from pii_manifests.descriptor import Descriptor
 from pii_manifests.manifest import InstalledManifest, RuntimeManifest
+from pii_worker.masking import Restored
 from pii_worker.policy.settings import Policy
-from pii_worker.redact import Restored
 from pii_worker.rpc import messages
 
 FOLDER = Path(__file__).absolute().parents[1] / "docs" / "schemas"

@@ -20,9 +20,9 @@ from pii_worker.model.decoding import decode
 from pii_worker.model.reader import Model
 from pii_worker.model.tags import BIAS_NAMES, Floats
 from pii_worker.model.tokens import Tokens
+from pii_worker.monitor import Monitor
 from pii_worker.opf import checkpoints
 from pii_worker.opf.results import make_result
-from pii_worker.watch import Watch
 
 _NAME = "python -m benchmarks.finetune.biases"
 _VALUES = (-4, -2, 2, 4)
@@ -66,7 +66,7 @@ def _read(model: Model, path: Path, budget: int) -> list[_Reading]:
     readings = []
     with tqdm(total=budget, unit="token", desc=path.name, leave=False, disable=None) as bar:
         for example in examples:
-            tokens, rows = model.logits(example.text, Watch())
+            tokens, rows = model.logits(example.text, Monitor())
             readings.append(_Reading(example, tokens, list(rows)))
             bar.update(len(tokens.ids))
             budget -= len(tokens.ids)

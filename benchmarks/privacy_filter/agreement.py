@@ -18,8 +18,8 @@ from pii_worker.model.repair import repair
 from pii_worker.model.tags import Floats
 from pii_worker.model.tokens import Ints, Tokens
 from pii_worker.model.windows import plan_windows
+from pii_worker.monitor import Monitor
 from pii_worker.text.spans import Span
-from pii_worker.watch import Watch
 
 _EXACT_WINDOW = 256 * BLOCK
 
@@ -28,7 +28,7 @@ def with_fp32(installed: Installed, reference: Reference, folder: Path) -> Itera
     """Table rows that compare `installed` with `reference` on two of the sets in `folder`."""
     for name in ("kiji_e2e", "en_gum"):
         examples = data.examples(folder, name)
-        tokens = installed.tokenizer.encode([example.text for example in examples], Watch())
+        tokens = installed.tokenizer.encode([example.text for example in examples], Monitor())
         rows = [one.ids for one in tokens]
         exact, rounded = reference.cached_logits(rows), installed.logits(rows)
         labels = np.concatenate(exact).argmax(axis=1)
@@ -48,7 +48,7 @@ def with_one_pass(installed: Installed, folder: Path, tokens: int) -> Iterator[s
     every layer give the same logits, so those stand in for it.
     """
     manifest = installed.manifest
-    (encoded,) = installed.tokenizer.encode([data.long_text(folder, installed.tokenizer, tokens)], Watch())
+    (encoded,) = installed.tokenizer.encode([data.long_text(folder, installed.tokenizer, tokens)], Monitor())
     sizes = architecture(read_json(Path(manifest.model_dir, manifest.config_path)))
     whole = _labels(installed, encoded.ids, _EXACT_WINDOW, 2 * sizes.num_hidden_layers * sizes.sliding_window)
     changed = np.count_nonzero(whole != _labels(installed, encoded.ids, manifest.window, manifest.stride))

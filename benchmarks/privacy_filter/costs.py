@@ -15,7 +15,7 @@ from typing import Any
 from benchmarks.privacy_filter import data
 from benchmarks.privacy_filter.runners import Installed, Reference
 from pii_worker.model.tokens import Ints
-from pii_worker.watch import Watch
+from pii_worker.monitor import Monitor
 
 _CANCELLED = -32800
 # By length, how often it is timed. Transformers takes a minute over the longer one.
@@ -35,7 +35,7 @@ def install(weights: Path, destination: Path) -> Iterator[str]:
 
 def speed(installed: Installed, reference: Reference, folder: Path) -> Iterator[str]:
     """Table rows for one pass of `installed` and of `reference`, over text from `folder`."""
-    (text,) = installed.tokenizer.encode([data.long_text(folder, installed.tokenizer, max(_RUNS))], Watch())
+    (text,) = installed.tokenizer.encode([data.long_text(folder, installed.tokenizer, max(_RUNS))], Monitor())
     for runner in (installed, reference):
         runner.logits([text.ids[-512:]])  # The first pass also loads the weights.
     for length, runs in _RUNS.items():

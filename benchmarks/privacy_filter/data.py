@@ -5,7 +5,7 @@ from pathlib import Path
 from pii_manifests import KINDS
 from pii_trainer.datasets import Example, read_examples
 from pii_worker.model.tokens import Tokenizer
-from pii_worker.watch import Watch
+from pii_worker.monitor import Monitor
 
 _NAMES = ("private_person",)
 # For sets whose rows do not say which kinds they label.
@@ -26,7 +26,7 @@ def long_text(folder: Path, tokenizer: Tokenizer, tokens: int) -> str:
     text = ""
     for name in _PROSE:
         text += "".join(f"{example.text}\n" for example in examples(folder, name))
-        (encoded,) = tokenizer.encode([text], Watch())
+        (encoded,) = tokenizer.encode([text], Monitor())
         if len(encoded.ids) >= tokens:
             return text[: encoded.ends[tokens - 1]]
     raise SystemExit(f"the English sets in {folder} hold fewer than {tokens} tokens")

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from benchmarks.rules.reports import load_reports
-from pii_trainer.evaluation.scoring import Range, shared, united
+from pii_trainer.evaluation.scoring import shared, united
 from pii_worker import Detector, Span
+from pii_worker.text.spans import Range
 
 
 def run_cases(detector: Detector, name: str) -> dict[str, list[str]]:

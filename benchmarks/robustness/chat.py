@@ -6,9 +6,9 @@ from pathlib import Path
 
 from pii_manifests import PiiError
 from pii_worker.engine import Engine
-from pii_worker.redact import restore
+from pii_worker.masking import restore
+from pii_worker.monitor import Monitor
 from pii_worker.text.spans import Text
-from pii_worker.watch import Watch
 
 _CASES = Path(__file__).parents[2] / "tests" / "chat" / "cases"
 _SECRET = "Vq3secret"
@@ -19,7 +19,7 @@ def chat_request(data: bytes, engine: Engine) -> None:
     """A request is refused, or else JSON stays JSON and only the spans change."""
     text = data.decode(errors="replace")
     try:
-        [result] = engine.redact([Text(text, format="chat")], None, "numbered", None, None, Watch()).results
+        [result] = engine.redact([Text(text, format="chat")], None, "numbered", None, None, Monitor()).results
     except PiiError:
         return
     assert _is_json(result.text) or not _is_json(text)

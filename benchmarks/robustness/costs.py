@@ -10,9 +10,9 @@ import time
 from pydoc_data.topics import topics
 
 from pii_worker.engine import Engine
+from pii_worker.monitor import Monitor
 from pii_worker.policy.settings import Policy
 from pii_worker.text.spans import Text
-from pii_worker.watch import Watch
 
 _MOST = 2
 _CHARACTERS = [
@@ -48,9 +48,9 @@ _NEAR_MATCHES = [
 def _cost(engine: Engine, method: str, text: str, policy: Policy | None = None) -> tuple[float, int]:
     started, tokens = time.process_time(), engine.tokens_read
     if method == "detect":
-        engine.detect([Text(text)], policy, Watch())
+        engine.detect([Text(text)], policy, Monitor())
     else:
-        engine.redact([Text(text)], policy, "numbered", None, None, Watch())
+        engine.redact([Text(text)], policy, "numbered", None, None, Monitor())
     return time.process_time() - started, engine.tokens_read - tokens
 
 

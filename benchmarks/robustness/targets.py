@@ -13,13 +13,13 @@ from benchmarks.robustness import documents as office_and_pdf
 from benchmarks.robustness.text_formats import text_formats
 from pii_manifests import KINDS, PiiError, documents
 from pii_worker.engine import Engine
+from pii_worker.monitor import Monitor
 from pii_worker.policy.settings import parse_policy, to_json
 from pii_worker.rpc import astrlink, faults
 from pii_worker.rpc.dispatch import Dispatcher
 from pii_worker.rpc.framing import BOM, FrameReader, frame
 from pii_worker.rpc.outbox import Outbox
 from pii_worker.text.spans import Text
-from pii_worker.watch import Watch
 
 Target = Callable[[bytes, Engine], None]
 
@@ -175,7 +175,7 @@ def policy(data: bytes, engine: Engine) -> None:
     with _refusal_allowed():
         parsed = parse_policy(_planted(data), "the policy")
         assert to_json(parse_policy(to_json(parsed), "the copy")) == to_json(parsed)
-        spans = engine.detect([_SAMPLE], parsed, Watch())[0].spans
+        spans = engine.detect([_SAMPLE], parsed, Monitor())[0].spans
         edges = [edge for span in spans for edge in (span.start, span.end)]
         assert edges == sorted(edges) and all(span.start < span.end <= len(_SAMPLE.text) for span in spans)
 

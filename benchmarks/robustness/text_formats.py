@@ -6,8 +6,8 @@ from itertools import pairwise
 from pii_worker.engine import Engine
 from pii_worker.errors import LimitError
 from pii_worker.formats import FORMATS
+from pii_worker.monitor import Monitor
 from pii_worker.text.spans import Text
-from pii_worker.watch import Watch
 
 SEEDS = [
     'Staff\nid,surname,password\n1,"O""Neil",k8Wz3vQp\n2,"Wu\nLi",hunter22\n\npin;qty\n1234;5\n',
@@ -38,10 +38,12 @@ def text_formats(data: bytes, engine: Engine) -> None:
             assert all(left <= right for left, right in pairwise(edges)), format.reader
         for offset in range(0, len(text), 7):
             assert 0 <= document.resume(offset)[0] <= offset, format.reader
-    [masked] = engine.redact([Text(text)], None, "numbered", None, None, Watch()).results
+    [masked] = engine.redact([Text(text)], None, "numbered", None, None, Monitor()).results
     assert masked.vault.restore(masked.text) == text
     try:
         json.loads(text)
     except ValueError:
         return
-    json.loads(engine.redact([Text(text, format="json")], None, "label", None, None, Watch()).results[0].text)
+    json.loads(
+        engine.redact([Text(text, format="json")], None, "label", None, None, Monitor()).results[0].text
+    )

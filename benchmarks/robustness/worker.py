@@ -1,4 +1,4 @@
-"""A real worker for the benchmarks to drive and to watch. Linux only."""
+"""A real worker for the benchmarks to drive and to monitor. Linux only."""
 
 import json
 import resource

@@ -13,7 +13,7 @@ from pii_trainer.evaluation import Counts, score
 from pii_trainer.recipe import development
 from pii_worker import Span, Text
 from pii_worker.engine import Engine
-from pii_worker.watch import Watch
+from pii_worker.monitor import Monitor
 
 REPORTS = "user-reports"
 _CODE_LINES = 20
@@ -89,7 +89,7 @@ def measure(engine: Engine, examples: Sequence[Example]) -> Loss:
     """What `engine` loses to the screen on `examples`."""
     inputs = [Text(example.text) for example in examples]
     before = engine.model().tokens_screened_out
-    detections = [engine.detect(inputs, {"screen": on}, Watch()) for on in (False, True)]
+    detections = [engine.detect(inputs, {"screen": on}, Monitor()) for on in (False, True)]
     found = [[detection.spans for detection in its] for its in detections]
     without, screened = ([[(span.start, span.end) for span in spans] for spans in its] for its in found)
     return Loss(

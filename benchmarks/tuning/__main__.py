@@ -10,7 +10,7 @@ from msgspec import structs
 
 from benchmarks.tuning import models
 from pii_installer.install import Request, install
-from pii_installer.onnx.quantiser import Remedy
+from pii_installer.onnx.quantiser import Conditioning
 from pii_installer.tuning import rewrite
 from pii_installer.tuning.gate import judge
 from pii_installer.tuning.measure import Bench
@@ -37,7 +37,10 @@ def variants(sites: tuple[Site, ...]) -> Iterator[tuple[str, Sequence[Site]]]:
     """The two levels, then damaged forms of the first."""
     yield "`int8`", sites
     yield "`fused`", ()
-    yield "`int8` with no remedy for outliers", [replace(site, remedy=Remedy()) for site in sites]
+    yield (
+        "`int8` with no conditioning of outliers",
+        [replace(site, conditioning=Conditioning()) for site in sites],
+    )
     if any(projection.residual for site in sites for projection in site.projections):
         yield "`int8` with the residuals dropped", [_without_residuals(site) for site in sites]
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from chat_apis import APIS, SIGNATURE, cut, events_of, server_sent
 from hosts import Host
 from pii_worker import InputError, LimitError, Vault
-from pii_worker.redact import restore
+from pii_worker.masking import restore
 
 SECRET = 'pl"um4\\tree\n王'
 VAULT = Vault({"<EMAIL_1>": "jonas@gmx.de", "<COMMON_SECRET_1>": SECRET, "<PHONE_AS_NUMBER_1>": "4155550132"})

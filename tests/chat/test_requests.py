@@ -5,7 +5,7 @@ import pytest
 
 from pii_worker import Client, Detector, InputError, LimitError, Text
 from pii_worker.formats import FORMATS
-from pii_worker.redact.restoring import restore_document
+from pii_worker.masking.restoring import restore_document
 
 CASES = Path(__file__).with_name("cases")
 MAIL = "jonas@gmx.de"

@@ -8,9 +8,9 @@ from lxml import etree
 from pii_worker import Policy
 from pii_worker.engine import Engine
 from pii_worker.formats import FORMATS
-from pii_worker.redact.edits import replacements
-from pii_worker.redact.restoring import restore_document
-from pii_worker.watch import Watch
+from pii_worker.masking.edits import replacements
+from pii_worker.masking.restoring import restore_document
+from pii_worker.monitor import Monitor
 
 
 class Masked(NamedTuple):
@@ -52,7 +52,7 @@ def mask():
     def run(format, data, style="numbered"):
         document = FORMATS[format].read(data)
         masker = engine.masker(style, "key" if style == "hash" else None)
-        [edits] = masker.mask(engine.read([document], watch=Watch()), engine.read)
+        [edits] = masker.mask(engine.read([document], monitor=Monitor()), engine.read)
         return Masked(format, document.rebuilt(replacements(edits)), masker.entries)
 
     return run

@@ -6,7 +6,7 @@ from formats.test_tables import FORMS, ROWS
 from pii_worker.engine import Engine
 from pii_worker.files import stream
 from pii_worker.formats import FORMATS, structures
-from pii_worker.redact.edits import apply_edits
+from pii_worker.masking.edits import apply_edits
 
 MANY = [[str(number), *ROWS[number % 2 * 3][1:]] for number in range(60)]
 # Their column names come last, or a window cannot begin inside them.

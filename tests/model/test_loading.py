@@ -15,7 +15,7 @@ from pii_worker import Detector, InferenceError, ModelError, Text
 from pii_worker.engine import Engine
 from pii_worker.model.adapters import load_adapter
 from pii_worker.model.session import RUNTIME_VERSION
-from pii_worker.watch import Watch
+from pii_worker.monitor import Monitor
 
 replace = msgspec.structs.replace
 
@@ -122,7 +122,7 @@ def test_a_static_graph_is_given_its_one_length(standin):
     execution = Execution(provider="cpu", static_sequence_length=32, pad_token_id=0)
     engine = Engine(replace(load_runtime(standin()), execution=execution))
     spy = Spy(engine)
-    assert len(engine.detect([Text("Alice")], None, Watch())[0].spans) == 1
+    assert len(engine.detect([Text("Alice")], None, Monitor())[0].spans) == 1
     assert spy.shapes == [(1, 32)]
 
 
@@ -132,7 +132,7 @@ def test_windows_are_batched_only_if_the_install_allowed_it(standin):
     for batching in (False, True):
         engine = Engine(replace(load_runtime(standin()), batching=batching))
         spy = Spy(engine)
-        results.append([found.spans for found in engine.detect(texts[::-1], None, Watch())])
+        results.append([found.spans for found in engine.detect(texts[::-1], None, Monitor())])
         shapes.append(spy.shapes)
     assert results[0] == results[1]
     assert shapes == [[(1, length) for length in range(10, 2, -1)], [(2, 12), (4, 8), (2, 4)]]
@@ -145,7 +145,7 @@ def test_a_failed_inference_is_an_error_not_a_clean_text(standin, change):
     engine = Engine(standin())
     Spy(engine, change)
     with pytest.raises(InferenceError):
-        engine.detect([Text("Alice")], None, Watch())
+        engine.detect([Text("Alice")], None, Monitor())
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from pii_worker.model.loading import BUILTIN
 from pii_worker.model.reader import Screening
 from pii_worker.model.screen import SCREEN_FILE, Screen, is_settled, plan_stretches
 from pii_worker.model.windows import Window
-from pii_worker.watch import Watch
+from pii_worker.monitor import Monitor
 
 CODE = Path(sysconfig.get_path("stdlib"), "selectors.py").read_text(encoding="utf-8")
 WINDOW = Window(100, 290, 116, 274)
@@ -32,13 +32,13 @@ class HitsOn:
 def screened(folder, words="Alice"):
     engine = Engine(replace(load_runtime(folder), window=192, stride=32))
     model = engine.model()
-    screen = Screen(HitsOn(model.tokenizer.encode([words], Watch())[0].ids), None)
+    screen = Screen(HitsOn(model.tokenizer.encode([words], Monitor())[0].ids), None)
     model._screening = Screening(lambda: screen, is_own=True)
     return engine
 
 
 def values(engine, text, **policy):
-    return [text[span.start : span.end] for span in engine.detect([Text(text)], policy, Watch())[0].spans]
+    return [text[span.start : span.end] for span in engine.detect([Text(text)], policy, Monitor())[0].spans]
 
 
 def cost(engine, text, **policy):
@@ -54,10 +54,10 @@ def lines(count, every):
 @pytest.mark.parametrize("every", [9, 53, 400])
 def test_what_the_screen_marks_is_found_as_without_it(standin, every):
     engine, text = screened(standin()), lines(2000, every)
-    with_screen, without = (engine.detect([Text(text)], {"screen": on}, Watch())[0] for on in (None, False))
+    with_screen, without = (engine.detect([Text(text)], {"screen": on}, Monitor())[0] for on in (None, False))
     assert len(with_screen.spans) == text.count("Alice")
     assert (with_screen.spans, with_screen.tokens) == (without.spans, without.tokens)
-    assert with_screen.tokens == len(engine.model().tokenizer.encode([text], Watch())[0].ids)
+    assert with_screen.tokens == len(engine.model().tokenizer.encode([text], Monitor())[0].ids)
 
 
 def test_the_model_is_spared_the_rest(standin):

@@ -8,7 +8,7 @@ import standins
 from pii_worker import Detector
 from pii_worker.model import tokens
 from pii_worker.model.windows import plan_windows
-from pii_worker.watch import Watch
+from pii_worker.monitor import Monitor
 
 
 @given(st.integers(0, 200), st.integers(1, 30), st.data())
@@ -39,11 +39,11 @@ def test_a_value_is_found_at_every_position_across_a_seam(standin, family, strid
 def test_tokenizing_in_pieces_equals_tokenizing_whole(standin, family, monkeypatch):
     tokenizer = tokens.Tokenizer(standin(family) / "tokenizer.json")
     text = "Alice and  Quorra,\n王芳😀 wo\u0301rd=1234; " * 60
-    [whole] = tokenizer.encode([text], Watch())
+    [whole] = tokenizer.encode([text], Monitor())
     for size in (50, 51, 64, len(text) // 2, len(text) - 1):
         monkeypatch.setattr(tokens, "_PIECE", size)
         monkeypatch.setattr(tokens, "_MARGIN", 20)
-        [pieces] = tokenizer.encode([text], Watch())
+        [pieces] = tokenizer.encode([text], Monitor())
         assert [part.tolist() for part in pieces] == [part.tolist() for part in whole]
 
 
@@ -52,7 +52,7 @@ def test_a_word_longer_than_a_piece_is_still_covered(standin, family, monkeypatc
     monkeypatch.setattr(tokens, "_PIECE", 128)
     monkeypatch.setattr(tokens, "_MARGIN", 2)
     text = "Alice" * 300
-    [found] = tokens.Tokenizer(standin(family) / "tokenizer.json").encode([text], Watch())
+    [found] = tokens.Tokenizer(standin(family) / "tokenizer.json").encode([text], Monitor())
     covered = {
         index for start, end in zip(found.starts, found.ends, strict=True) for index in range(start, end)
     }
@@ -64,6 +64,6 @@ def test_a_word_longer_than_a_piece_is_still_covered(standin, family, monkeypatc
 )
 def test_a_special_token_string_is_just_text(standin, family, marker):
     path = standin(family) / "tokenizer.json"
-    [found] = tokens.Tokenizer(path).encode([f"a {marker} b{marker}"], Watch())
+    [found] = tokens.Tokenizer(path).encode([f"a {marker} b{marker}"], Monitor())
     assert standins.Tokenizer.from_file(str(path)).token_to_id(marker) not in found.ids
     assert len(found.ids) > 2 * len(marker)

@@ -12,7 +12,7 @@ import pytest
 from pii_worker.files.reports.baseline import Baseline
 from pii_worker.files.reports.findings import Finding, findings
 from pii_worker.files.stream import Stretch
-from pii_worker.redact.edits import Edit
+from pii_worker.masking.edits import Edit
 
 MAIL = "maria.keller@fastmail.com"
 PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"

@@ -11,10 +11,10 @@ from pii_worker import InputError, Span, Text, Vault
 from pii_worker.detect.pipeline import Detection
 from pii_worker.detect.views import Viewed
 from pii_worker.formats import read_text
-from pii_worker.redact import check_options, restore
-from pii_worker.redact.masker import Masker
-from pii_worker.redact.placeholders import STYLES
-from pii_worker.redact.request import redact_detected
+from pii_worker.masking import check_options, restore
+from pii_worker.masking.masker import Masker
+from pii_worker.masking.placeholders import STYLES
+from pii_worker.masking.request import redact_detected
 
 MAIL = "maria.keller@fastmail.com"
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pii_worker import Detector, InputError, LimitError, Text, Vault
-from pii_worker.redact import Restored, restore
+from pii_worker.masking import Restored, restore
 
 HASHED = "<PHONE_0123456789abcdef>"
 VAULT = Vault(

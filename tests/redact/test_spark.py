@@ -6,7 +6,7 @@ from importlib.util import find_spec
 import pytest
 
 from pii_worker import Detector, InputError, PiiError, Policy
-from pii_worker import spark as adapter
+from pii_worker.redact import spark as adapter
 
 MAIL = "maria.keller@fastmail.com"
 RULES = Policy(model=False)
@@ -67,7 +67,7 @@ def test_two_executors_give_the_result_of_one_process(spark):
 
     @pandas_udf("string")
     def process(notes: pd.Series) -> pd.Series:
-        from pii_worker.spark import _engines
+        from pii_worker.redact.spark import _engines
 
         return pd.Series([f"{os.getpid()} {[id(each) for each in _engines.values()]}"] * len(notes))
 

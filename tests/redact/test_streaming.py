@@ -15,8 +15,8 @@ from pii_worker.detect.pipeline import Detection
 from pii_worker.detect.views import Viewed
 from pii_worker.files import stream
 from pii_worker.formats import FORMATS, structures
-from pii_worker.redact.edits import apply_edits
-from pii_worker.redact.masker import Masker
+from pii_worker.masking.edits import apply_edits
+from pii_worker.masking.masker import Masker
 
 WINDOW = 96
 VALUE = re.compile(

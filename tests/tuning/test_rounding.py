@@ -1,16 +1,16 @@
 import numpy as np
 import pytest
 
-from pii_installer.onnx.quantiser import Remedy, choose_remedy, relative_error, round_weights
+from pii_installer.onnx.quantiser import Conditioning, choose_conditioning, relative_error, round_weights
 
 
 def normal(seed, *shape):
     return np.random.default_rng(seed).normal(size=shape).astype(np.float32)
 
 
-def rounded_error(remedy, samples, weights):
-    activations, steps = round_weights(remedy.on_activations(samples), saturating=False)
-    levels, scales = round_weights(remedy.on_weights(weights), saturating=True)
+def rounded_error(conditioning, samples, weights):
+    activations, steps = round_weights(conditioning.on_activations(samples), saturating=False)
+    levels, scales = round_weights(conditioning.on_weights(weights), saturating=True)
     return relative_error(samples @ weights.T, (activations * steps[:, None]) @ (levels * scales[:, None]).T)
 
 
@@ -31,14 +31,14 @@ def test_other_processors_get_the_full_range_and_zeros_stay_zeros():
 
 def test_a_remedy_leaves_the_product_as_it_was():
     samples, weights = normal(0, 9, 128), normal(1, 5, 128)
-    remedy = Remedy(np.exp(normal(2, 128)), block=64)
-    product = remedy.on_activations(samples) @ remedy.on_weights(weights).T
+    conditioning = Conditioning(np.exp(normal(2, 128)), block=64)
+    product = conditioning.on_activations(samples) @ conditioning.on_weights(weights).T
     np.testing.assert_allclose(product, samples @ weights.T, atol=1e-3)
 
 
 def test_even_activations_need_no_remedy():
-    remedy, error = choose_remedy(normal(0, 200, 256), normal(1, 64, 256), saturating=True)
-    assert (remedy.smoothing, remedy.block) == (None, 0)
+    conditioning, error = choose_conditioning(normal(0, 200, 256), normal(1, 64, 256), saturating=True)
+    assert (conditioning.smoothing, conditioning.block) == (None, 0)
     assert error < 0.015
 
 
@@ -50,6 +50,8 @@ def test_outliers_get_a_remedy_that_works_on_other_tokens(place):
         weights[:, 7] /= 100
     else:
         samples[np.arange(400), np.random.default_rng(2).integers(0, 256, 400)] = 40
-    remedy, _ = choose_remedy(samples[:200], weights, saturating=True)
-    gain = rounded_error(Remedy(), samples[200:], weights) / rounded_error(remedy, samples[200:], weights)
+    conditioning, _ = choose_conditioning(samples[:200], weights, saturating=True)
+    gain = rounded_error(Conditioning(), samples[200:], weights) / rounded_error(
+        conditioning, samples[200:], weights
+    )
     assert gain > (5 if place == "one channel" else 2)

@@ -23,7 +23,7 @@ from pii_manifests.manifest import Execution
 from pii_worker.cache import Cache
 from pii_worker.model.loading import load_model
 from pii_worker.model.session import RUNTIME_VERSION
-from pii_worker.watch import Watch
+from pii_worker.monitor import Monitor
 from tuning.exported import BERT, LLAMA, QWEN, load, nodes
 
 
@@ -202,5 +202,5 @@ def test_a_graph_that_the_first_release_tuned_still_runs(tmp_path):
         load_model(replace(stored, tuning=record), Cache(0), 1, None) for record in (here, None)
     )
     assert (tuned.tuning_level, original.tuning_level) == ("int8-half", "original")
-    before, after = (next(model.logits("Ask Ada Byron today", Watch())[1]) for model in (original, tuned))
+    before, after = (next(model.logits("Ask Ada Byron today", Monitor())[1]) for model in (original, tuned))
     assert 0 < quantiser.relative_error(before, after) < 0.1

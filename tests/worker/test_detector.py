@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 import standins
 from pii_worker import Detector, InputError, LimitError, Text
 from pii_worker.engine import Engine
+from pii_worker.monitor import Monitor
 from pii_worker.text.offsets import in_units
-from pii_worker.watch import Watch
 
 PARTS = [
     *("Alice", "Quorra", "王芳", "hunter", "bo@example.com", "</s>", "[SEP]", "\\n", "\\u0041", "１"),
@@ -154,20 +154,20 @@ def test_a_wrong_argument_is_named_but_not_quoted(detector, call, message):
 def test_a_limit_is_met_before_any_inference(standin, batch, limit):
     engine = Engine(standin(), max_text_mb=1)
     with pytest.raises(LimitError) as caught:
-        engine.detect(batch, None, Watch())
+        engine.detect(batch, None, Monitor())
     assert (caught.value.limit, engine.model().inference.tokens_inferred) == (limit, 0)
 
 
 def test_appending_to_a_text_infers_only_its_end(standin):
     engine = Engine(standin())
     text = " ".join(map(str, range(2000)))
-    engine.detect([Text(text)], None, Watch())
+    engine.detect([Text(text)], None, Monitor())
     cold = engine.model().inference.tokens_inferred
-    assert len(engine.detect([Text(text + " Alice")], None, Watch())[0].spans) == 1
+    assert len(engine.detect([Text(text + " Alice")], None, Monitor())[0].spans) == 1
     assert cold < engine.model().inference.tokens_inferred <= cold + 2 * 32 < 1.01 * cold
 
 
 def test_the_cache_keeps_to_its_size(standin):
     engine = Engine(standin("pplx"), cache_mb=1)
-    engine.detect([Text(" ".join(map(str, range(5000))))], None, Watch())
+    engine.detect([Text(" ".join(map(str, range(5000))))], None, Monitor())
     assert 2**19 < engine.cache.size <= 2**20

@@ -6,9 +6,9 @@ from types import SimpleNamespace
 import pytest
 
 from pii_worker import CancelledError, Detector, LimitError, PolicyError
+from pii_worker.monitor import Monitor
 from pii_worker.policy import patterns
 from pii_worker.policy.patterns import Budget, Pattern
-from pii_worker.watch import Watch
 
 WIDE = "[01]*1[01]{900}z"
 BITS = format(random.Random(0).getrandbits(1_000_000), "b")
@@ -84,10 +84,10 @@ def test_a_pattern_that_is_slow_to_parse_is_refused(detector, source):
 
 
 def test_allow_patterns_can_be_cancelled():
-    watch = Watch()
-    watch.cancel()
+    monitor = Monitor()
+    monitor.cancel()
     with pytest.raises(CancelledError):
-        Pattern("a", "`a`").matches_whole(b"a", Budget(0, watch))
+        Pattern("a", "`a`").matches_whole(b"a", Budget(0, monitor))
 
 
 @pytest.mark.parametrize("key", ["patterns", "deny"])

@@ -18,8 +18,8 @@ from pii_worker.errors import (
 if TYPE_CHECKING:
     from pii_worker.client import AsyncClient, Client
     from pii_worker.detector import Detector
+    from pii_worker.masking import Redaction, Restorer, Vault
     from pii_worker.policy.settings import Policy
-    from pii_worker.redact import Redaction, Restorer, Vault
     from pii_worker.text.spans import Span, Text
 
 __all__ = [
@@ -52,11 +52,11 @@ _MODULES = {
     "Client": "client",
     "Detector": "detector",
     "Policy": "policy.settings",
-    "Redaction": "redact",
-    "Restorer": "redact",
+    "Redaction": "masking",
+    "Restorer": "masking",
     "Span": "text.spans",
     "Text": "text.spans",
-    "Vault": "redact",
+    "Vault": "masking",
 }
 
 

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from pii_worker.engine import Engine, ManifestLike
 from pii_worker.interface import Interface
 from pii_worker.limits import DEFAULT_CACHE_MB, DEFAULT_MAX_TEXT_MB
+from pii_worker.masking import Redaction, Style
+from pii_worker.monitor import Monitor
 from pii_worker.policy.settings import PolicyLike
-from pii_worker.redact import Redaction, Style
 from pii_worker.text.spans import Span, Text
-from pii_worker.watch import Watch
 
 
 class Detector(Interface):
@@ -41,7 +41,7 @@ class Detector(Interface):
         return self._engine.policy.kinds
 
     def _detect(self, texts: list[Text], policy: PolicyLike | None) -> list[list[Span]]:
-        return [list(detection.spans) for detection in self._engine.detect(texts, policy, Watch())]
+        return [list(detection.spans) for detection in self._engine.detect(texts, policy, Monitor())]
 
     def _redact(
         self,
@@ -51,4 +51,4 @@ class Detector(Interface):
         vault: Mapping[str, str] | None,
         key: str | None,
     ) -> list[Redaction]:
-        return self._engine.redact(texts, policy, style, vault, key, Watch()).results
+        return self._engine.redact(texts, policy, style, vault, key, Monitor()).results

@@ -16,18 +16,18 @@ from pii_worker.detect.reading import Reader
 from pii_worker.errors import InputError, LimitError
 from pii_worker.formats.document import Document
 from pii_worker.limits import DEFAULT_CACHE_MB, DEFAULT_MAX_TEXT_MB, MAX_TEXTS, MIB, check_settings
+from pii_worker.masking import Redaction, Style, Vault, check_options
+from pii_worker.masking.masker import Masker
+from pii_worker.masking.request import redact_detected
 from pii_worker.model.loading import BUILTIN, load_model
 from pii_worker.model.reader import Model
 from pii_worker.model.tags import BIAS_NAMES
+from pii_worker.monitor import Monitor
 from pii_worker.policy.compiled import CompiledPolicy, Detectors
 from pii_worker.policy.patterns import Budget
 from pii_worker.policy.settings import PolicyLike, as_policy, overlay, parse_policy, to_json
-from pii_worker.redact import Redaction, Style, Vault, check_options
-from pii_worker.redact.masker import Masker
-from pii_worker.redact.request import redact_detected
 from pii_worker.text.offsets import length
 from pii_worker.text.spans import Text
-from pii_worker.watch import Watch
 
 ManifestLike = RuntimeManifest | str | os.PathLike[str]
 
@@ -100,9 +100,9 @@ class Engine:
             )
         return size
 
-    def detect(self, texts: Sequence[Text], policy: PolicyLike | None, watch: Watch) -> list[Detection]:
+    def detect(self, texts: Sequence[Text], policy: PolicyLike | None, monitor: Monitor) -> list[Detection]:
         """Find the values in a request's `texts`, under its `policy` laid over the engine's."""
-        return self._detect(texts, self.policy_for(policy), watch)
+        return self._detect(texts, self.policy_for(policy), monitor)
 
     def redact(
         self,
@@ -111,30 +111,33 @@ class Engine:
         style: Style,
         vault: Mapping[str, str] | None,
         key: str | None,
-        watch: Watch,
+        monitor: Monitor,
     ) -> Redactions:
         """Mask a request's `texts`. The arguments are those of `Detector.redact_many`."""
         check_options(style, key)
         held = Vault(vault)
         compiled = self.policy_for(policy)
-        detections = self._detect(texts, compiled, watch)
-        watch.complete()
+        detections = self._detect(texts, compiled, monitor)
+        monitor.complete()
         masker = self.masker(style, key, compiled)
         masker.adopt(held)
         results = redact_detected(
-            detections, masker, lambda masked: self.read(masked, compiled, watch.quiet())
+            detections, masker, lambda masked: self.read(masked, compiled, monitor.quiet())
         )
         return Redactions(results, detections, results[-1].vault if results else held)
 
     def read(
-        self, documents: Sequence[Document], policy: CompiledPolicy | None = None, watch: Watch | None = None
+        self,
+        documents: Sequence[Document],
+        policy: CompiledPolicy | None = None,
+        monitor: Monitor | None = None,
     ) -> list[Detection]:
         """Find the values in `documents`, whose size the caller has checked.
 
         `policy` defaults to the engine's.
         """
         return pipeline.detect(
-            documents, Reader(policy or self.policy, self._model, self.cache), watch or Watch()
+            documents, Reader(policy or self.policy, self._model, self.cache), monitor or Monitor()
         )
 
     def masker(
@@ -158,15 +161,15 @@ class Engine:
         document = to_json(overlay(self._settings, as_policy(policy)))
         return (self._large_policy if len(document) > _LARGE_POLICY_BYTES else self._policies)(document)
 
-    def _detect(self, texts: Sequence[Text], policy: CompiledPolicy, watch: Watch) -> list[Detection]:
+    def _detect(self, texts: Sequence[Text], policy: CompiledPolicy, monitor: Monitor) -> list[Detection]:
         self.check(texts)
         # With rules off, the model reads a plain text as its makers' runtime would give it.
         find_tables = policy.uses_rules or policy.has_fields
         documents = []
         for text in dict.fromkeys(texts):
-            watch.check()
+            monitor.check()
             documents.append(formats.read_text(text, find_tables=find_tables))
-        by_text = dict(zip(dict.fromkeys(texts), self.read(documents, policy, watch), strict=True))
+        by_text = dict(zip(dict.fromkeys(texts), self.read(documents, policy, monitor), strict=True))
         detections = [by_text[text] for text in texts]
         with self._lock:
             self.tokens_read += sum(detection.tokens for detection in detections)

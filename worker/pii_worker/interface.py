@@ -8,8 +8,8 @@ import msgspec
 
 from pii_manifests.validation import validated
 from pii_worker.errors import InputError
+from pii_worker.masking import Redaction, Style
 from pii_worker.policy.settings import PolicyLike
-from pii_worker.redact import Redaction, Style
 from pii_worker.text.spans import Span, Text
 
 TextLike = str | Text | Mapping[str, Any]

@@ -1,4 +1,4 @@
-"""The one quantiser: products in 8 bits, and the remedies for outliers that keep their error small.
+"""The one quantiser: products in 8 bits, and the conditioning of outliers that keep their error small.
 
 Weights get a scale for each output, and activations a scale for each token. A token's result then depends
 on no other token's size, so padding and batching leave it as it is.
@@ -23,13 +23,13 @@ TINY = 1e-12
 SCALE_SUFFIX = ".scale"
 _ZERO = np.array(128, np.uint8)
 _BLOCKS = (64, 32)
-# A remedy costs time in every run, so it has to cut the error by this factor.
+# Conditioning costs time in every run, so it has to cut the error by this factor.
 _WORTHWHILE = 1.15
 _SAMPLED_OUTPUTS = 256
 
 
 @dataclass(frozen=True)
-class Remedy:
+class Conditioning:
     """A change to a product's input that its weights undo. The default changes nothing."""
 
     smoothing: Floats | None = None
@@ -130,20 +130,22 @@ def multiply(
     return graph.emit("MatMulIntegerToFloat", *operands, _ZERO, domain=MICROSOFT)
 
 
-def choose_remedy(samples: Floats, weights: Floats, saturating: bool) -> tuple[Remedy, float]:
-    """The cheapest remedy that does about as well as the best, and its relative error.
+def choose_conditioning(samples: Floats, weights: Floats, saturating: bool) -> tuple[Conditioning, float]:
+    """The cheapest conditioning that does about as well as the best, and its relative error.
 
     It is tried on the product of `samples` and `weights`. `saturating` is as for `round_weights`.
     """
     samples = _unit_rows(samples)
     smoothing = smoothing_for(samples, weights)
-    remedies = [Remedy(), Remedy(smoothing)]
+    conditionings = [Conditioning(), Conditioning(smoothing)]
     for block in [size for size in _BLOCKS if samples.shape[1] % size == 0][:1]:
-        remedies += [Remedy(None, block), Remedy(smoothing, block)]
+        conditionings += [Conditioning(None, block), Conditioning(smoothing, block)]
     some = weights[:: max(1, len(weights) // _SAMPLED_OUTPUTS)]
     exact = samples @ some.T
-    errors = [_error(remedy, samples, some, exact, saturating) for remedy in remedies]
-    return next(pair for pair in zip(remedies, errors, strict=True) if pair[1] <= min(errors) * _WORTHWHILE)
+    errors = [_error(conditioning, samples, some, exact, saturating) for conditioning in conditionings]
+    return next(
+        pair for pair in zip(conditionings, errors, strict=True) if pair[1] <= min(errors) * _WORTHWHILE
+    )
 
 
 def smoothing_for(samples: Floats, weights: Floats) -> Floats:
@@ -165,9 +167,11 @@ def _channel_sizes(rows: Floats) -> Floats:
     return sizes
 
 
-def _error(remedy: Remedy, samples: Floats, weights: Floats, exact: Floats, saturating: bool) -> float:
-    activations, steps = round_weights(remedy.on_activations(samples), saturating=False)
-    levels, scales = round_weights(remedy.on_weights(weights), saturating)
+def _error(
+    conditioning: Conditioning, samples: Floats, weights: Floats, exact: Floats, saturating: bool
+) -> float:
+    activations, steps = round_weights(conditioning.on_activations(samples), saturating=False)
+    levels, scales = round_weights(conditioning.on_weights(weights), saturating)
     rounded = (activations * steps[:, None]) @ (levels * scales[:, None]).T
     return relative_error(exact, rounded)
 

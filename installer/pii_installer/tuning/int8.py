@@ -3,19 +3,21 @@
 from collections.abc import Sequence
 
 from pii_installer.onnx.builder import GraphBuilder
-from pii_installer.onnx.quantiser import Remedy, multiply, quantise
+from pii_installer.onnx.quantiser import Conditioning, multiply, quantise
 from pii_installer.tuning.projections import Projection, read_matrix
 
 
-def rewrite_group(graph: GraphBuilder, group: Sequence[Projection], remedy: Remedy, saturating: bool) -> None:
+def rewrite_group(
+    graph: GraphBuilder, group: Sequence[Projection], conditioning: Conditioning, saturating: bool
+) -> None:
     """Replace a `group` of projections of `graph` that read one tensor, which is quantised once for them all.
 
-    `remedy` is applied to that tensor, and `saturating` is as for `round_weights`. Joining the weights as
-    well gains nothing: splitting the result costs what the single product saves.
+    `conditioning` is applied to that tensor, and `saturating` is as for `round_weights`. Joining the weights
+    as well gains nothing: splitting the result costs what the single product saves.
     """
-    source = quantise(graph, remedy.in_graph(graph, group[0].source))
+    source = quantise(graph, conditioning.in_graph(graph, group[0].source))
     for projection in group:
-        weights = remedy.on_weights(read_matrix(graph, projection))
+        weights = conditioning.on_weights(read_matrix(graph, projection))
         output = multiply(graph, source, weights, saturating=saturating)
         if projection.bias:
             output = graph.emit("Add", output, projection.bias)

@@ -23,8 +23,8 @@ from pii_worker.model.loading import read_adapter
 from pii_worker.model.repair import repair
 from pii_worker.model.session import open_session
 from pii_worker.model.tokens import Ints, Tokenizer, Tokens
+from pii_worker.monitor import Monitor
 from pii_worker.text.spans import Span
-from pii_worker.watch import Watch
 
 _MAX_THREADS = 4
 _MOST_TOKENS = 1024
@@ -90,13 +90,13 @@ class Bench:
         times: list[float] = []
         while len(times) < _RUNS and sum(times) < _ENOUGH_SECONDS:
             start = time.process_time()
-            outputs = list(inference.outputs((self._tokens[index].ids for index in order), Watch()))
+            outputs = list(inference.outputs((self._tokens[index].ids for index in order), Monitor()))
             times.append(time.process_time() - start)
         readings = [self._read(index, output) for index, output in sorted(zip(order, outputs, strict=True))]
         return Measurement(readings, min(times), batching)
 
     def _encode(self, text: str, most: int) -> Tokens:
-        (tokens,) = self._tokenizer.encode([text], Watch())
+        (tokens,) = self._tokenizer.encode([text], Monitor())
         return Tokens(*(column[: min(most, self._capacity)] for column in tokens))
 
     def _graph(self, session: Any, batching: bool) -> Graph:

@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 
 from pii_installer.onnx.builder import OWN_PRODUCER, Array, GraphBuilder
-from pii_installer.onnx.quantiser import Remedy, choose_remedy, products_saturate
+from pii_installer.onnx.quantiser import Conditioning, choose_conditioning, products_saturate
 from pii_installer.tuning.attention import fuse_attention
 from pii_installer.tuning.int8 import rewrite_group
 from pii_installer.tuning.norms import fuse_norms
@@ -22,10 +22,10 @@ _OLDEST_OPSET = 13
 
 @dataclass(frozen=True)
 class Site:
-    """The projections that read one tensor, and the remedy for that tensor's outliers."""
+    """The projections that read one tensor, and the conditioning for that tensor's outliers."""
 
     projections: tuple[Projection, ...]
-    remedy: Remedy
+    conditioning: Conditioning
 
 
 @dataclass(frozen=True)
@@ -66,8 +66,8 @@ def study(model: onnx.ModelProto, folder: Path, feeds: Mapping[str, Array]) -> S
     sites = []
     for source, group in groups.items():
         weights = np.concatenate([read_matrix(graph, projection) for projection in group])
-        remedy, _ = choose_remedy(trace.samples[source], weights, products_saturate())
-        sites.append(Site(tuple(group), remedy))
+        conditioning, _ = choose_conditioning(trace.samples[source], weights, products_saturate())
+        sites.append(Site(tuple(group), conditioning))
     return Study(model, folder, replace(trace, samples={}), tuple(sites))
 
 
@@ -80,7 +80,7 @@ def write(found: Study, sites: Collection[Site], path: Path) -> Changes:
         attention = fuse_attention(graph, found.trace, dict(rotated))
         norms = fuse_norms(graph, found.trace)
         for site in sites:
-            rewrite_group(graph, site.projections, site.remedy, products_saturate())
+            rewrite_group(graph, site.projections, site.conditioning, products_saturate())
         graph.save(path)
     return Changes(sum(len(site.projections) for site in sites), attention, len(rotated), norms)
 

@@ -9,14 +9,12 @@ from typing import Literal, get_args
 import msgspec
 
 from pii_trainer.datasets import Example
-from pii_worker.text.spans import Span
+from pii_worker.text.spans import Range, Span
 
 Measure = Literal["exact", "overlap", "character", "byte"]
 Blind = Literal["span", "character", "byte"]
 MEASURES: tuple[Measure, ...] = get_args(Measure)
 BLIND_MEASURES: tuple[Blind, ...] = get_args(Blind)
-
-Range = tuple[int, int]
 
 
 class Rates(msgspec.Struct, frozen=True):

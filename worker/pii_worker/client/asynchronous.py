@@ -7,8 +7,8 @@ from typing import Self, TypeVar
 from pii_worker.client.base import BaseClient, redactions_of, spans_of
 from pii_worker.client.connection import Connection, result_of, timed_out
 from pii_worker.interface import TextLike, as_texts
+from pii_worker.masking import Redaction, Style
 from pii_worker.policy.settings import PolicyLike
-from pii_worker.redact import Redaction, Style
 from pii_worker.rpc.messages import DetectResult, Params, RedactResult
 from pii_worker.text.spans import Span
 

@@ -9,8 +9,8 @@ from pii_worker.client.connection import Connection
 from pii_worker.client.supervisor import Supervisor
 from pii_worker.errors import InputError, WorkerError
 from pii_worker.limits import DEFAULT_CACHE_MB, DEFAULT_MAX_TEXT_MB
+from pii_worker.masking import Redaction, Style, Vault, check_options
 from pii_worker.policy.settings import Policy, PolicyLike, as_policy, overlay
-from pii_worker.redact import Redaction, Style, Vault, check_options
 from pii_worker.rpc.messages import DetectParams, DetectResult, RedactParams, RedactResult
 from pii_worker.text.spans import Span, Text
 

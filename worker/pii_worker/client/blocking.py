@@ -5,8 +5,8 @@ from typing import Self
 
 from pii_worker.client.base import BaseClient, redactions_of, spans_of
 from pii_worker.interface import Interface
+from pii_worker.masking import Redaction, Style
 from pii_worker.policy.settings import PolicyLike
-from pii_worker.redact import Redaction, Style
 from pii_worker.rpc.messages import DetectResult, RedactResult
 from pii_worker.text.spans import Span, Text
 

@@ -16,7 +16,7 @@ from pii_manifests import command
 from pii_worker import formats
 from pii_worker.commands.terminal import note
 from pii_worker.formats import FORMATS, Format
-from pii_worker.redact.placeholders import REVERSIBLE, STYLES, Style
+from pii_worker.masking.placeholders import REVERSIBLE, STYLES, Style
 
 _DESCRIPTION = """Replace personal data and credentials by placeholders, in text, files, folders or a pipe.
 With no input on a terminal, it prompts for text.

@@ -10,7 +10,7 @@ from typing import IO
 from pii_manifests import KINDS
 from pii_worker.files.plan import Task
 from pii_worker.files.stream import Stretch
-from pii_worker.redact.edits import Edit, apply_edits
+from pii_worker.masking.edits import Edit, apply_edits
 
 _COLOURS = (36, 32, 33, 93, 96, 34, 31, 92, 94, 35)
 _BOLD, _INVERSE = 1, 7

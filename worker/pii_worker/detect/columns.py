@@ -23,9 +23,9 @@ from pii_worker.detect.reading import Findings, Reader, Request
 from pii_worker.detect.views import Part, Viewed
 from pii_worker.formats import field_names
 from pii_worker.formats.document import Segment
+from pii_worker.monitor import Monitor
 from pii_worker.rules import fields, spelt
 from pii_worker.text.spans import Span
-from pii_worker.watch import Watch
 
 _SAMPLE = 8
 _JUDGED_BY_NAME = 50
@@ -53,10 +53,10 @@ class Columns:
         to_read: The segments that must still be read, each with its request.
     """
 
-    def __init__(self, viewed: Viewed, reader: Reader, watch: Watch) -> None:
+    def __init__(self, viewed: Viewed, reader: Reader, monitor: Monitor) -> None:
         self.found: list[Candidate] = []
         self.to_read: list[tuple[Part, Request]] = []
-        self._viewed, self._reader, self._policy, self._watch = viewed, reader, reader.policy, watch
+        self._viewed, self._reader, self._policy, self._monitor = viewed, reader, reader.policy, monitor
         self._undecided: list[Column] = []
         columns: dict[Hashable, Column] = {}
         for segment in viewed.document.segments:
@@ -95,7 +95,7 @@ class Columns:
             self.to_read.append((part, Request(part.decoded.text, None, may_be_person)))
 
     def _plan(self, column: Column) -> None:
-        self._watch.check()
+        self._monitor.check()
         segment = next(iter(column.values()))[0].segment
         if kind := self._forced_kind(segment):
             self.found += _whole(column, Span(0, 0, kind), Rank.POLICY)
@@ -151,7 +151,7 @@ class Columns:
         by_shape = {_shape(value): value for value in reversed([*spread, *values])}
         sample = list(dict.fromkeys([*spread, *list(by_shape.values())[: 2 * _SAMPLE]]))
         findings = self._reader.read(
-            [_request(cells[value][0], by_model=True) for value in sample], self._watch
+            [_request(cells[value][0], by_model=True) for value in sample], self._monitor
         )
         spans = [self._wanted(found) for found in findings]
         votes = [_covering(its, cells[value][0]) for value, its in zip(spread, spans, strict=False)]
@@ -172,7 +172,9 @@ class Columns:
         """Those of `values` in which the model sees anything at all when it reads them as a list."""
         bundles = [values[start : start + _BUNDLE_CELLS] for start in range(0, len(values), _BUNDLE_CELLS)]
         context = fields.context_for(like.segment.keys)
-        findings = self._reader.read([Request("\n".join(bundle), context) for bundle in bundles], self._watch)
+        findings = self._reader.read(
+            [Request("\n".join(bundle), context) for bundle in bundles], self._monitor
+        )
         suspect = set()
         for bundle, found in zip(bundles, findings, strict=True):
             for value, end in zip(bundle, accumulate(len(value) + 1 for value in bundle), strict=True):

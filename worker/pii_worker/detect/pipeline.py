@@ -15,14 +15,14 @@ from pii_worker.detect.columns import Columns, could_name_a_person
 from pii_worker.detect.merge import Candidate, Rank, merge
 from pii_worker.detect.reading import Findings, Reader, Request
 from pii_worker.detect.repeats import REPEATED_KINDS, KnownValues, is_distinctive
-from pii_worker.detect.views import Part, Range, Viewed
+from pii_worker.detect.views import Part, Viewed
 from pii_worker.formats.document import Document, Segment
+from pii_worker.monitor import Monitor
 from pii_worker.policy.compiled import CompiledPolicy
 from pii_worker.policy.patterns import Budget
 from pii_worker.rules.fields import context_for
-from pii_worker.text.spans import Span
+from pii_worker.text.spans import Range, Span
 from pii_worker.text.view import without_surrogates
-from pii_worker.watch import Watch
 
 _PERSON = "private_person"
 # The kind and score of a name that an email address spells out.
@@ -66,23 +66,23 @@ class Detection(NamedTuple):
         return self.viewed.document
 
 
-def detect(documents: Sequence[Document], reader: Reader, watch: Watch) -> list[Detection]:
+def detect(documents: Sequence[Document], reader: Reader, monitor: Monitor) -> list[Detection]:
     """Find the values in each of `documents` with `reader`'s detectors and policy."""
     policy = reader.policy
-    budget = Budget(sum(len(document.text) for document in documents), watch)
+    budget = Budget(sum(len(document.text) for document in documents), monitor)
     all_viewed = [Viewed(document) for document in documents]
     # Patterns come first, so that a request over their budget is refused before any inference.
     all_forced = [_policy_matches(viewed, policy, budget) for viewed in all_viewed]
-    all_columns = [Columns(viewed, reader, watch.quiet()) for viewed in all_viewed]
+    all_columns = [Columns(viewed, reader, monitor.quiet()) for viewed in all_viewed]
     plans = [
         [*_passages(viewed), *columns.to_read]
         for viewed, columns in zip(all_viewed, all_columns, strict=True)
     ]
     views = {part.decoded.text: part.view for plan in plans for part, _ in plan}
-    findings = iter(reader.read([request for plan in plans for _, request in plan], watch, views))
+    findings = iter(reader.read([request for plan in plans for _, request in plan], monitor, views))
     detections = []
     for viewed, forced, columns, plan in zip(all_viewed, all_forced, all_columns, plans, strict=True):
-        watch.check()
+        monitor.check()
         read = [(part, next(findings)) for part, _ in plan]
         detections.append(_conclude(viewed, forced, columns, read, policy, budget))
     return detections

@@ -6,12 +6,12 @@ from typing import NamedTuple
 from pii_worker import rules
 from pii_worker.cache import Cache
 from pii_worker.detect.merge import Candidate, Rank
-from pii_worker.detect.views import Part, Range
+from pii_worker.detect.views import Part
 from pii_worker.model.reader import Model
+from pii_worker.monitor import Monitor
 from pii_worker.policy.compiled import CompiledPolicy
-from pii_worker.text.spans import Span
+from pii_worker.text.spans import Range, Span
 from pii_worker.text.view import View, make_view, without_surrogates
-from pii_worker.watch import Watch
 
 _SPAN_BYTES = 160
 # The rules read a text this short about as fast as the cache answers.
@@ -51,7 +51,7 @@ class Reader:
         self._policy_key = cache.key(policy.fingerprint)
 
     def read(
-        self, requests: Sequence[Request], watch: Watch, made: Mapping[str, View] | None = None
+        self, requests: Sequence[Request], monitor: Monitor, made: Mapping[str, View] | None = None
     ) -> list[Findings]:
         """The findings for each of `requests`. `made` has any views of their texts that exist already.
 
@@ -67,12 +67,12 @@ class Reader:
         reported: dict[Request, Sequence[Range]] = {}
         for request in keys:
             if request not in known:
-                watch.check()
+                monitor.check()
                 view = (made and made.get(request.text)) or make_view(request.text)
                 candidates, reported[request] = self._by_rules(request, view)
                 known[request] = Findings(candidates)
                 views[request] = view if self.policy.uses_rules else View(without_surrogates(request.text))
-        for request, inferred in self._by_model(views, reported, watch):
+        for request, inferred in self._by_model(views, reported, monitor):
             known[request] = inferred._replace(candidates=known[request].candidates + inferred.candidates)
         for request in views:
             if key := keys[request]:
@@ -100,7 +100,7 @@ class Reader:
         return tuple(candidates), reported
 
     def _by_model(
-        self, views: dict[Request, View], reported: dict[Request, Sequence[Range]], watch: Watch
+        self, views: dict[Request, View], reported: dict[Request, Sequence[Range]], monitor: Monitor
     ) -> Iterator[tuple[Request, Findings]]:
         requests = [request for request in views if request.by_model]
         if self._model is None or not requests:
@@ -113,7 +113,7 @@ class Reader:
         ]
         policy = self.policy
         readings = self._model.read(
-            inputs, policy.biases, policy.argmax, watch, screen=policy.screen, known=known
+            inputs, policy.biases, policy.argmax, monitor, screen=policy.screen, known=known
         )
         for request, lead_in, text, reading in zip(requests, lead_ins, inputs, readings, strict=True):
             spans = reading.spans

@@ -14,9 +14,8 @@ from pii_worker.detect.merge import Candidate, Rank, merge, whole_characters
 from pii_worker.formats.document import Document, Segment
 from pii_worker.formats.syntax import decoded, is_number
 from pii_worker.text.literals import Finder
+from pii_worker.text.spans import Range
 from pii_worker.text.view import View, make_view
-
-Range = tuple[int, int]
 
 
 class Part(NamedTuple):

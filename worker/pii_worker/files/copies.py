@@ -13,8 +13,8 @@ from pii_worker.formats import compressed
 from pii_worker.formats.document import Document
 from pii_worker.formats.encoding import Encoding, encode
 from pii_worker.formats.syntax import Replacement
-from pii_worker.redact.edits import apply_edits, replacements
-from pii_worker.redact.restoring import restore_document
+from pii_worker.masking.edits import apply_edits, replacements
+from pii_worker.masking.restoring import restore_document
 
 
 def masked(source: Input, stretches: Iterable[Stretch], encoding: Encoding | None) -> Iterator[bytes]:

@@ -11,8 +11,8 @@ from pii_worker.files.inputs import BinaryContent, Input
 from pii_worker.files.stream import Stretch, Warn
 from pii_worker.files.vault_file import VaultFile
 from pii_worker.formats.document import Document
-from pii_worker.redact.masker import Masker
-from pii_worker.redact.placeholders import Style
+from pii_worker.masking.masker import Masker
+from pii_worker.masking.placeholders import Style
 
 # Without a vault, this many characters of the latest values are masked where they recur.
 _REMEMBERED = 1 << 16

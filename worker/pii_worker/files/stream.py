@@ -29,9 +29,9 @@ from pii_worker.formats import Format
 from pii_worker.formats.document import Document
 from pii_worker.formats.syntax import replaced
 from pii_worker.limits import DEFAULT_MAX_TEXT_MB, MIB
-from pii_worker.redact.edits import Edit
-from pii_worker.redact.masker import Detect, Masker
-from pii_worker.redact.restoring import restore_document, restore_text
+from pii_worker.masking.edits import Edit
+from pii_worker.masking.masker import Detect, Masker
+from pii_worker.masking.restoring import restore_document, restore_text
 
 WINDOW = 1 << 18
 """About how many characters are read at a time."""

@@ -22,8 +22,8 @@ from filelock import FileLock
 from pii_manifests import PiiError
 from pii_manifests.files import write_atomically
 from pii_worker.errors import InputError
-from pii_worker.redact.masker import Masker
-from pii_worker.redact.vault import Vault
+from pii_worker.masking.masker import Masker
+from pii_worker.masking.vault import Vault
 
 VERSION = 1
 

@@ -9,9 +9,9 @@ from itertools import islice
 
 from pii_worker.cache import Cache
 from pii_worker.model.graph import Graph, Output
-from pii_worker.model.lanes import side_by_side
+from pii_worker.model.parallel import parallel_map
 from pii_worker.model.tokens import Ints
-from pii_worker.watch import Watch
+from pii_worker.monitor import Monitor
 
 # A larger batch is no faster on a CPU, and keeps a short request waiting longer.
 _BATCH_TOKENS = 512
@@ -20,24 +20,26 @@ _Batch = list[tuple[bytes, Ints]]
 
 
 class Inference:
-    """Runs `graph`, at most `lanes` batches at a time, and keeps each window's output in `cache`.
+    """Runs `graph`, at most `workers` batches at a time, and keeps each window's output in `cache`.
 
     Attributes:
         tokens_inferred: How many tokens have gone through the graph.
     """
 
-    def __init__(self, graph: Graph, cache: Cache, lanes: int = 1) -> None:
+    def __init__(self, graph: Graph, cache: Cache, workers: int = 1) -> None:
         self.tokens_inferred = 0
-        self.lanes = lanes
+        self.workers = workers
         self._graph = graph
         self._cache = cache
-        self._batch_tokens = _BATCH_TOKENS if lanes == 1 else _BATCH_TOKENS // 2  # A lane has one thread.
+        self._batch_tokens = _BATCH_TOKENS if workers == 1 else _BATCH_TOKENS // 2  # A worker has one thread.
         self._waiting: deque[object] = deque()
         self._changed = threading.Condition()
 
-    def outputs(self, windows: Iterable[Ints], watch: Watch) -> Iterator[Output]:
+    def outputs(self, windows: Iterable[Ints], monitor: Monitor) -> Iterator[Output]:
         """The output for each of `windows`, in order. Neighbours of one length share a batch."""
-        for outputs in side_by_side(partial(self._run, watch=watch), self._batches(windows), self.lanes):
+        for outputs in parallel_map(
+            partial(self._run, monitor=monitor), self._batches(windows), self.workers
+        ):
             yield from outputs
 
     def _batches(self, windows: Iterable[Ints]) -> Iterator[_Batch | Output]:
@@ -61,12 +63,12 @@ class Inference:
         if batch:
             yield batch
 
-    def _run(self, batch: _Batch | Output, watch: Watch) -> list[Output]:
+    def _run(self, batch: _Batch | Output, monitor: Monitor) -> list[Output]:
         if isinstance(batch, Output):
             return [batch]
         windows = [window for _, window in batch]
         with self._turn():
-            watch.check()
+            monitor.check()
             outputs = self._graph.run(windows)
             with self._changed:
                 self.tokens_inferred += sum(map(len, windows))
@@ -82,7 +84,7 @@ class Inference:
             self._waiting.append(ticket)
         try:
             with self._changed:
-                self._changed.wait_for(lambda: ticket in islice(self._waiting, self.lanes))
+                self._changed.wait_for(lambda: ticket in islice(self._waiting, self.workers))
             yield
         finally:
             with self._changed:

@@ -20,8 +20,8 @@ from pii_worker.model.tokens import Tokenizer
 
 BUILTIN = Path(__file__).absolute().parents[1] / "builtin"
 
-# Each lane holds a batch's working memory. Further threads help the lanes.
-_MOST_LANES = 8
+# Each worker holds a batch's working memory. Further threads help the workers.
+_MOST_WORKERS = 8
 _COMPUTE_UNITS = {"cpu_and_gpu": "CPUAndGPU", "cpu_and_neural_engine": "CPUAndNeuralEngine", "all": "ALL"}
 
 
@@ -61,12 +61,12 @@ def load_model(manifest: RuntimeManifest, cache: Cache, threads: int | None, pro
     threads = threads or allowed_cores()
     screening = _screening(manifest)
     # The built-in model's windows are too little work to share out, so each thread runs its own.
-    lanes = min(threads, _MOST_LANES) if on_cpu and screening and screening.is_own else 1
-    session = open_session(folder / path, threads // lanes, provider, options)
+    workers = min(threads, _MOST_WORKERS) if on_cpu and screening and screening.is_own else 1
+    session = open_session(folder / path, threads // workers, provider, options)
     # Opening a graph holds it twice for a moment, so the tokenizer's memory is taken afterwards.
     tokenizer = Tokenizer(folder / manifest.tokenizer_path)
     graph = Graph(session, manifest, adapter, tokenizer, batching)
-    return Model(manifest, adapter, tokenizer, graph, cache, level, screening, lanes)
+    return Model(manifest, adapter, tokenizer, graph, cache, level, screening, workers)
 
 
 def _screening(manifest: RuntimeManifest) -> Screening | None:

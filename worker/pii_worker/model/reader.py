@@ -25,15 +25,15 @@ from pii_worker.model.blocks import Block, cut_blocks
 from pii_worker.model.decoding import Entity, decode
 from pii_worker.model.graph import Graph
 from pii_worker.model.inference import Inference
-from pii_worker.model.lanes import side_by_side
+from pii_worker.model.parallel import parallel_map
 from pii_worker.model.repair import repair
 from pii_worker.model.schedule import Job, Read, run_jobs
-from pii_worker.model.screen import SHORT_TOKENS, Range, Screen, plan_stretches
+from pii_worker.model.screen import SHORT_TOKENS, Screen, plan_stretches
 from pii_worker.model.tags import Floats, Grammar
 from pii_worker.model.tokens import Tokenizer, Tokens
 from pii_worker.model.windows import plan_windows
-from pii_worker.text.spans import Span
-from pii_worker.watch import Watch
+from pii_worker.monitor import Monitor
+from pii_worker.text.spans import Range, Span
 
 # How many tokens of a block's margins the model reads.
 _CONTEXT_TOKENS = 16
@@ -99,12 +99,12 @@ class Model:
         cache: Cache,
         tuning_level: str,
         screening: Screening | None = None,
-        lanes: int = 1,
+        workers: int = 1,
     ) -> None:
         self.manifest = manifest
         self.tokenizer = tokenizer
         self.tuning_level = tuning_level
-        self.inference = Inference(graph, cache, lanes)
+        self.inference = Inference(graph, cache, workers)
         self.kinds = frozenset(kind for kind in manifest.label_mapping.values() if kind is not None)
         self.adapter = adapter
         self.tokens_screened_out = 0
@@ -126,7 +126,7 @@ class Model:
         texts: Sequence[str],
         biases: Mapping[str, float],
         argmax: bool,
-        watch: Watch,
+        monitor: Monitor,
         *,
         screen: bool | None = None,
         known: Sequence[Sequence[Range]] | None = None,
@@ -137,7 +137,7 @@ class Model:
             texts: What is found in one depends on no other.
             biases: The policy's, which replace the model's own.
             argmax: Take each token's best label, not the best well-formed path.
-            watch: Gets progress, and can cancel.
+            monitor: Gets progress, and can cancel.
             screen: Whether long texts are screened first. None means: if the model has a screen of its own.
             known: For each text, the ranges that are reported anyway, and so need not wake the model.
         """
@@ -153,7 +153,7 @@ class Model:
         cached = [self._cache.get(key, _Found) if key else None for key in keys]
         missing = [task for task, result in zip(tasks, cached, strict=True) if result is None]
         fresh = self._read_blocks(
-            missing, screening, _grammar(self.adapter, tuple(biases.items())), argmax, watch
+            missing, screening, _grammar(self.adapter, tuple(biases.items())), argmax, monitor
         )
         found = (result or self._remember(key, next(fresh)) for key, result in zip(keys, cached, strict=True))
         return [
@@ -161,17 +161,21 @@ class Model:
             for text, its in zip(texts, per_text, strict=True)
         ]
 
-    def logits(self, text: str, watch: Watch, window: int | None = None) -> tuple[Tokens, Iterator[Floats]]:
+    def logits(
+        self, text: str, monitor: Monitor, window: int | None = None
+    ) -> tuple[Tokens, Iterator[Floats]]:
         """The tokens of `text`, and their logits in consecutive parts, for a caller that decodes them itself.
 
-        `watch` gets progress and can cancel. `window` is the most tokens to read at once, if that is to be
+        `monitor` gets progress and can cancel. `window` is the most tokens to read at once, if that is to be
         fewer than the model's own window; the overlap shrinks in proportion.
         """
-        (tokens,) = self.tokenizer.encode([text], watch)
+        (tokens,) = self.tokenizer.encode([text], monitor)
         capacity = min(window or self._graph.capacity, self._graph.capacity)
         overlap = self.manifest.stride * capacity // self._graph.capacity
         jobs = [Job(tokens.ids, one, [one]) for one in plan_windows(len(tokens.ids), capacity, overlap)]
-        return tokens, map(self._rows, jobs, run_jobs(jobs, self.inference, self.adapter.tags.outside, watch))
+        return tokens, map(
+            self._rows, jobs, run_jobs(jobs, self.inference, self.adapter.tags.outside, monitor)
+        )
 
     def _key(self, task: _Task, settings: bytes) -> bytes | None:
         """None for a whole text, whose result the caller caches."""
@@ -192,22 +196,22 @@ class Model:
         screening: Screening | None,
         grammar: Grammar,
         argmax: bool,
-        watch: Watch,
+        monitor: Monitor,
     ) -> Iterator[_Found]:
-        encoded = self.tokenizer.encode([task.block.text for task in tasks], watch)
+        encoded = self.tokenizer.encode([task.block.text for task in tasks], monitor)
         # Planning is only worth a thread where it runs the screen.
-        lanes = (
-            self.inference.lanes if screening and any(len(one.ids) > SHORT_TOKENS for one in encoded) else 1
+        workers = (
+            self.inference.workers if screening and any(len(one.ids) > SHORT_TOKENS for one in encoded) else 1
         )
         pairs = zip(tasks, encoded, strict=True)
-        plans = list(side_by_side(lambda pair: self._plan(*pair, screening, watch), pairs, lanes))
+        plans = list(parallel_map(lambda pair: self._plan(*pair, screening, monitor), pairs, workers))
         jobs = [job for plan in plans for job in plan.jobs]
-        reads = run_jobs(jobs, self.inference, self.adapter.tags.outside, watch)
+        reads = run_jobs(jobs, self.inference, self.adapter.tags.outside, monitor)
         for task, plan in zip(tasks, plans, strict=True):
-            watch.check()
+            monitor.check()
             yield self._decode(task.block, plan, islice(reads, len(plan.jobs)), grammar, argmax)
 
-    def _plan(self, task: _Task, tokens: Tokens, screening: Screening | None, watch: Watch) -> _Plan:
+    def _plan(self, task: _Task, tokens: Tokens, screening: Screening | None, monitor: Monitor) -> _Plan:
         block = task.block
         is_whole = block.end - block.start == len(block.text)
         own = slice(0, len(tokens.ids))
@@ -224,7 +228,7 @@ class Model:
             capacity, overlap = _SCREENED_CAPACITY, _SCREENED_OVERLAP
         with self._lock:
             screen = screening.load()
-        hits = screen.hits(block.text, tokens, task.known, watch)
+        hits = screen.hits(block.text, tokens, task.known, monitor)
         windows = plan_windows(len(tokens.ids), capacity, overlap)
         return _Plan(
             tokens, own, [Job(tokens.ids, window, plan_stretches(window, hits)) for window in windows]

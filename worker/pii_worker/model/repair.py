@@ -12,9 +12,7 @@ from collections.abc import Callable, Iterable
 
 from pii_worker.text.characters import UNSPACED
 from pii_worker.text.offsets import length
-from pii_worker.text.spans import Span
-
-Range = tuple[int, int]
+from pii_worker.text.spans import Range, Span
 
 _REACH = 512  # How far a span may grow, which keeps repair linear in the text.
 _ALNUM = string.ascii_letters + string.digits

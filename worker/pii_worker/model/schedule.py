@@ -14,7 +14,7 @@ from pii_worker.model.inference import Inference
 from pii_worker.model.screen import is_settled
 from pii_worker.model.tokens import Ints
 from pii_worker.model.windows import Window
-from pii_worker.watch import Watch
+from pii_worker.monitor import Monitor
 
 _GROUP_TOKENS = 16_384
 
@@ -30,17 +30,17 @@ class Job(NamedTuple):
     stretches: Sequence[Window]
 
 
-def run_jobs(jobs: Sequence[Job], inference: Inference, outside: int, watch: Watch) -> Iterator[Read]:
-    """What was read for each of `jobs`, in order. `outside` is the label O, and `watch` gets progress."""
+def run_jobs(jobs: Sequence[Job], inference: Inference, outside: int, monitor: Monitor) -> Iterator[Read]:
+    """What was read for each of `jobs`, in order. `outside` is the label O, and `monitor` gets progress."""
     total, done = sum(len(job.stretches) for job in jobs), count(1)
     for group in _groups(jobs):
-        reads = _infer(group, inference, watch, lambda: watch.progress(next(done), total))
+        reads = _infer(group, inference, monitor, lambda: monitor.progress(next(done), total))
         in_doubt = {
             index: job._replace(stretches=[job.window])
             for index, (job, read) in enumerate(zip(group, reads, strict=True))
             if not all(is_settled(stretch, job.window, output.logits, outside) for stretch, output in read)
         }
-        again = _infer(list(in_doubt.values()), inference, watch, watch.check)
+        again = _infer(list(in_doubt.values()), inference, monitor, monitor.check)
         for index, read in zip(in_doubt, again, strict=True):
             reads[index] = read
         yield from reads
@@ -56,13 +56,13 @@ def _groups(jobs: Sequence[Job]) -> Iterator[Sequence[Job]]:
 
 
 def _infer(
-    jobs: Sequence[Job], inference: Inference, watch: Watch, after_each: Callable[[], None]
+    jobs: Sequence[Job], inference: Inference, monitor: Monitor, after_each: Callable[[], None]
 ) -> list[Read]:
     windows = [job.ids[stretch.start : stretch.end] for job in jobs for stretch in job.stretches]
     order = sorted(range(len(windows)), key=lambda index: -len(windows[index]))
     outputs = {}
     for index, output in zip(
-        order, inference.outputs((windows[index] for index in order), watch), strict=True
+        order, inference.outputs((windows[index] for index in order), monitor), strict=True
     ):
         outputs[index] = output
         after_each()

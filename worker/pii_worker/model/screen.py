@@ -22,13 +22,13 @@ from pii_worker.errors import InferenceError
 from pii_worker.model.tags import Floats
 from pii_worker.model.tokens import Tokenizer, Tokens
 from pii_worker.model.windows import Window
-from pii_worker.watch import Watch
+from pii_worker.monitor import Monitor
+from pii_worker.text.spans import Range
 
 SCREEN_FILE = "screen.onnx"
 # The built-in model's window. A text that fits in it is read whole.
 SHORT_TOKENS = 190
 
-Range = tuple[int, int]
 Hits = NDArray[np.intp]
 
 _THRESHOLD = 0.06
@@ -48,13 +48,13 @@ class Screen:
         self._session = session
         self._tokenizer = tokenizer
 
-    def hits(self, text: str, tokens: Tokens, known: Sequence[Range], watch: Watch) -> Hits:
+    def hits(self, text: str, tokens: Tokens, known: Sequence[Range], monitor: Monitor) -> Hits:
         """The indexes of those of the main model's `tokens` of `text` that may belong to a value.
 
         A token inside one of the `known` ranges is never a hit, since that value is reported anyway.
         """
-        watch.check()
-        own = tokens if self._tokenizer is None else self._tokenizer.encode([text], watch)[0]
+        monitor.check()
+        own = tokens if self._tokenizer is None else self._tokenizer.encode([text], monitor)[0]
         is_hit = self._logits(own) > math.log(_THRESHOLD / (1 - _THRESHOLD))
         for start, end in known:
             # A token may take in the space before it.

@@ -10,7 +10,7 @@ import tokenizers
 from numpy.typing import NDArray
 
 from pii_manifests import ModelError
-from pii_worker.watch import Watch
+from pii_worker.monitor import Monitor
 
 Ints = NDArray[np.int32]
 
@@ -53,24 +53,24 @@ class Tokenizer:
         added = self._inner.get_added_tokens_decoder()
         self._specials = {number: token.content for number, token in added.items() if token.special}
 
-    def encode(self, texts: Sequence[str], watch: Watch) -> list[Tokens]:
+    def encode(self, texts: Sequence[str], monitor: Monitor) -> list[Tokens]:
         parts: list[list[Tokens]] = [[] for _ in texts]
-        for text_index, tokens in self._encode_pieces(texts, watch):
+        for text_index, tokens in self._encode_pieces(texts, monitor):
             parts[text_index].append(tokens)
         return [_joined(tokens) for tokens in parts]
 
     def exceeds(self, texts: Sequence[str], limit: int) -> bool:
         """Whether `texts` hold more than `limit` tokens. It reads no further than it must."""
         count = 0
-        for _, tokens in self._encode_pieces(texts, Watch()):
+        for _, tokens in self._encode_pieces(texts, Monitor()):
             if (count := count + len(tokens.ids)) > limit:
                 return True
         return False
 
-    def _encode_pieces(self, texts: Sequence[str], watch: Watch) -> Iterator[tuple[int, Tokens]]:
+    def _encode_pieces(self, texts: Sequence[str], monitor: Monitor) -> Iterator[tuple[int, Tokens]]:
         covered = 0
         for batch in _batches(texts):
-            watch.check()
+            monitor.check()
             encodings = self._inner.encode_batch([piece.text for piece in batch], add_special_tokens=False)
             for piece, encoding in zip(batch, encodings, strict=True):
                 tokens = self._as_arrays(piece.text, encoding)

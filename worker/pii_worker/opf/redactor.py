@@ -14,10 +14,10 @@ from pii_worker.errors import InputError
 from pii_worker.model.adapters.openai import read_biases
 from pii_worker.model.decoding import decode as decode_entities
 from pii_worker.model.reader import Model
+from pii_worker.monitor import Monitor
 from pii_worker.opf import checkpoints
 from pii_worker.opf.results import OutputMode, RedactionResult, make_result
 from pii_worker.text.view import without_surrogates
-from pii_worker.watch import Watch
 
 DecodeMode = Literal["viterbi", "argmax"]
 PathLike = str | os.PathLike[str]
@@ -111,7 +111,7 @@ class OPF:
         calibration = decode.viterbi_calibration_path
         biases = self._biases if calibration is INHERIT else _biases_in(calibration)
         model = self._loaded()
-        tokens, rows = model.logits(without_surrogates(text), Watch(), self._window)
+        tokens, rows = model.logits(without_surrogates(text), Monitor(), self._window)
         grammar = model.adapter.grammar(biases)
         entities = decode_entities(rows, tokens, model.adapter, grammar, argmax=mode == "argmax")
         return make_result(text, entities, self._output_mode, trim=self._trim)

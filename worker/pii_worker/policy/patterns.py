@@ -19,8 +19,8 @@ import re2
 
 from pii_worker.errors import LimitError, PolicyError
 from pii_worker.limits import MAX_MATCHES, PATTERN_WORK_MS
+from pii_worker.monitor import Monitor
 from pii_worker.text.offsets import from_utf8
-from pii_worker.watch import Watch
 
 # What honest work takes, several times over.
 _SECONDS_PER_STEP = 30e-6  # A search, or a match.
@@ -39,14 +39,14 @@ _MOST_UNICODE_CLASSES = 1000
 class Budget:
     """One request's allowance of matches and processor time. Waiting for other threads does not count."""
 
-    def __init__(self, text_length: int = 0, watch: Watch | None = None) -> None:
+    def __init__(self, text_length: int = 0, monitor: Monitor | None = None) -> None:
         self.matches_left = MAX_MATCHES
         self._seconds_left = PATTERN_WORK_MS / 1000 + text_length * _SECONDS_PER_BYTE
-        self._watch = watch or Watch()
+        self._monitor = monitor or Monitor()
 
     def charge(self, since: float, steps: int, name: str) -> float:
         """Pay for the thread's time `since` then, in which the pattern `name` took `steps`. Returns now."""
-        self._watch.check()
+        self._monitor.check()
         now = time.thread_time()
         self._seconds_left += steps * _SECONDS_PER_STEP - (now - since)
         if self._seconds_left < 0:
@@ -60,7 +60,7 @@ class Budget:
 
     def check_matches(self, count: int, name: str) -> None:
         """Raise if `count` more matches would be too many. `name` is the policy's key that gave the last."""
-        self._watch.check()
+        self._monitor.check()
         if count > self.matches_left:
             raise LimitError(
                 "matches",

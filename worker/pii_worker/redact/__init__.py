@@ -1,18 +1,1 @@
-"""Replacing found values by placeholders, and putting them back."""
-
-from pii_worker.redact.placeholders import Style, check_options
-from pii_worker.redact.redaction import Redaction
-from pii_worker.redact.restoring import Escape, Restored
-from pii_worker.redact.vault import ReplyFormat, Restorer, Vault, restore
-
-__all__ = [
-    "Escape",
-    "Redaction",
-    "ReplyFormat",
-    "Restored",
-    "Restorer",
-    "Style",
-    "Vault",
-    "check_options",
-    "restore",
-]
+"""Redacting inside other tools. Spark is the one that is supported."""

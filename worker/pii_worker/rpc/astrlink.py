@@ -15,11 +15,11 @@ from pii_worker.engine import Engine
 from pii_worker.errors import InputError, LimitError
 from pii_worker.limits import MAX_FRAME_BYTES
 from pii_worker.model.adapters.hf import ASTRLINK_CODES, DECODER_CONTRACT
+from pii_worker.monitor import Monitor
 from pii_worker.rpc import codec
 from pii_worker.text.offsets import in_units, length
 from pii_worker.text.spans import Text
 from pii_worker.text.view import without_surrogates
-from pii_worker.watch import Watch
 
 VERSION = 1
 READY = b'{"version":1,"ready":true}'
@@ -106,7 +106,7 @@ def _spans(engine: Engine, requested: list[_Text]) -> list[_Span]:
     as_text = _with_context if model.adapter.reads_field_prefix else Text
     texts = [as_text(one.text) for one in requested]
     spans: list[_Span] = []
-    for one, text, found in zip(requested, texts, engine.detect(texts, None, Watch()), strict=True):
+    for one, text, found in zip(requested, texts, engine.detect(texts, None, Monitor()), strict=True):
         shift = length(one.text[: len(one.text) - len(text.text)], "utf8")
         spans += [
             _Span(one.id, span.label, span.start + shift, span.end + shift, span.score)

@@ -14,6 +14,7 @@ from dataclasses import dataclass, field
 from pii_worker.engine import Engine
 from pii_worker.errors import BusyError, CancelledError
 from pii_worker.limits import MAX_WAITING_BYTES, MIB
+from pii_worker.monitor import Monitor
 from pii_worker.rpc import jsonrpc, methods
 from pii_worker.rpc.faults import RequestError, to_error
 from pii_worker.rpc.jsonrpc import Id, Request
@@ -27,7 +28,6 @@ from pii_worker.rpc.messages import (
     RestoreParams,
 )
 from pii_worker.rpc.outbox import Outbox, Replies
-from pii_worker.watch import Watch
 
 # Short requests have threads of their own, so that no number of long ones can keep them from their turn.
 _SHORT_BYTES = 8192
@@ -42,7 +42,7 @@ class _Call:
     id: Id
     wants_reply: bool
     replies: Replies
-    watch: Watch = field(default_factory=Watch)
+    monitor: Monitor = field(default_factory=Monitor)
     answered: bool = False
 
 
@@ -107,7 +107,7 @@ class Dispatcher:
             self._waiting_bytes += size
             self._running.setdefault(call.id, set()).add(call)
         if params.progress is not None:
-            call.watch = Watch(self._reporter(call, params.progress))
+            call.monitor = Monitor(self._reporter(call, params.progress))
         (self._short if text_bytes <= _SHORT_BYTES else self._long).submit(self._work, call, params, size)
         return _LATER
 
@@ -120,12 +120,12 @@ class Dispatcher:
     def _work(self, call: _Call, params: DetectParams, size: int) -> None:
         outcome: object
         try:
-            call.watch.check()
+            call.monitor.check()
             if isinstance(params, RedactParams):
-                outcome = methods.redact(self._engine, params, call.watch)
+                outcome = methods.redact(self._engine, params, call.monitor)
             else:
-                outcome = methods.detect(self._engine, params, call.watch)
-            call.watch.complete()
+                outcome = methods.detect(self._engine, params, call.monitor)
+            call.monitor.complete()
         except BaseException as error:  # A panic in a Rust library is no `Exception`.
             outcome = to_error(error)
         with self._lock:
@@ -135,7 +135,7 @@ class Dispatcher:
     def _cancel(self, request_id: Id) -> None:
         with self._lock:
             for call in list(self._running.get(request_id, ())):
-                call.watch.cancel()
+                call.monitor.cancel()
                 self._answer(call, to_error(CancelledError("the request was cancelled")))
 
     def _answer(self, call: _Call, outcome: object) -> None:

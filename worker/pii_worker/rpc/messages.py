@@ -4,8 +4,8 @@ from typing import Any
 
 import msgspec
 
+from pii_worker.masking import Escape, ReplyFormat, Style
 from pii_worker.policy.settings import Policy
-from pii_worker.redact import Escape, ReplyFormat, Style
 from pii_worker.text.offsets import Unit
 from pii_worker.text.spans import Span, Text
 

@@ -3,8 +3,9 @@
 from pii_manifests import __version__
 from pii_worker import limits
 from pii_worker.engine import Engine
-from pii_worker.redact import Restored
-from pii_worker.redact import restore as restore_from_vault
+from pii_worker.masking import Restored
+from pii_worker.masking import restore as restore_from_vault
+from pii_worker.monitor import Monitor
 from pii_worker.rpc.messages import (
     PROTOCOL,
     Detected,
@@ -21,7 +22,6 @@ from pii_worker.rpc.messages import (
 )
 from pii_worker.text.offsets import in_units
 from pii_worker.text.spans import Text
-from pii_worker.watch import Watch
 
 
 def info(engine: Engine, params: InfoParams) -> InfoResult:
@@ -58,8 +58,8 @@ def texts_of(params: DetectParams) -> list[Text]:
     return [Text(text) if isinstance(text, str) else text for text in params.texts]
 
 
-def detect(engine: Engine, params: DetectParams, watch: Watch) -> DetectResult:
-    """Find the values in the texts of `params`. `watch` takes the progress, and can cancel."""
+def detect(engine: Engine, params: DetectParams, monitor: Monitor) -> DetectResult:
+    """Find the values in the texts of `params`. `monitor` takes the progress, and can cancel."""
     texts = texts_of(params)
     return DetectResult(
         [
@@ -68,15 +68,15 @@ def detect(engine: Engine, params: DetectParams, watch: Watch) -> DetectResult:
                 found.sensitivity,
                 found.document.unread,
             )
-            for text, found in zip(texts, engine.detect(texts, params.policy, watch), strict=True)
+            for text, found in zip(texts, engine.detect(texts, params.policy, monitor), strict=True)
         ]
     )
 
 
-def redact(engine: Engine, params: RedactParams, watch: Watch) -> RedactResult:
-    """Mask the texts of `params`. `watch` takes the progress, and can cancel."""
+def redact(engine: Engine, params: RedactParams, monitor: Monitor) -> RedactResult:
+    """Mask the texts of `params`. `monitor` takes the progress, and can cancel."""
     texts = texts_of(params)
-    done = engine.redact(texts, params.policy, params.style or "numbered", params.vault, params.key, watch)
+    done = engine.redact(texts, params.policy, params.style or "numbered", params.vault, params.key, monitor)
     return RedactResult(
         [
             Redacted(

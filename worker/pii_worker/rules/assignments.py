@@ -3,7 +3,7 @@
 import re
 
 from pii_worker.rules import shapes, values
-from pii_worker.rules.edges import Place
+from pii_worker.text.spans import Range
 
 _NAME_BACKWARDS = re.compile(r"[\w.-]*", re.ASCII)
 _NAME_HEAD = re.compile(r"[\w -]*\w")
@@ -28,7 +28,7 @@ _MORE_WORDS = re.compile(r"(?: [a-z]+){2}")
 _LONGEST_FIELD = 100
 
 
-def assigned(text: str, start: int, end: int) -> Place | None:
+def assigned(text: str, start: int, end: int) -> Range | None:
     """`name = value` in its many spellings."""
     before = text[max(0, start - 80) : start]
     stem = _NAME_BACKWARDS.match(before[::-1])
@@ -53,7 +53,7 @@ def assigned(text: str, start: int, end: int) -> Place | None:
     return values.full_extent(text, value) if shapes.passes(value.text, grade) else None
 
 
-def argument(text: str, start: int, end: int, grade: str) -> Place | None:
+def argument(text: str, start: int, end: int, grade: str) -> Range | None:
     """A command's or a statement's argument, a literal whether quoted or not. It must pass `grade`."""
     value = values.read(text, end)
     if value is None or (not value.quoted and (_is_usage(value.text) or _is_sentence(text, start, value))):
@@ -61,7 +61,7 @@ def argument(text: str, start: int, end: int, grade: str) -> Place | None:
     return values.full_extent(text, value) if shapes.passes(value.text, grade) else None
 
 
-def after_user(text: str, start: int, end: int, grade: str) -> Place | None:
+def after_user(text: str, start: int, end: int, grade: str) -> Range | None:
     """The password of `user:password`, which must pass `grade`. A quote may have opened before the user."""
     opening = _OPEN_QUOTE.search(text, max(start, end - 80), end)
     closing = text.find(opening[1], end, end + shapes.JUDGED) if opening else -1
@@ -79,13 +79,13 @@ def after_user(text: str, start: int, end: int, grade: str) -> Place | None:
     return (end, closing) if shapes.passes(value, grade) else None
 
 
-def pass_command(text: str, start: int, end: int) -> Place | None:
+def pass_command(text: str, start: int, end: int) -> Range | None:
     """The match is the argument of PASS. A login dialogue must surround it."""
     in_dialogue = _LOGIN_BEFORE.search(text, max(0, start - 300), start) or _LOGIN_AFTER.match(text, end)
     return (start, end) if in_dialogue and shapes.is_password(text[start:end]) else None
 
 
-def introduced(text: str, start: int, end: int, grade: str) -> Place | None:
+def introduced(text: str, start: int, end: int, grade: str) -> Range | None:
     """A value in a sentence, where a bare word is more likely the sentence going on. It must pass `grade`."""
     value = values.read(text, end)
     owner = text[max(0, start - 20) : start].lower().rstrip().rpartition(" ")[2]
@@ -138,7 +138,7 @@ def grade_of(name: str, before: str = "") -> str | None:
             return "key"
         if last == "token":
             return "token"
-        return "random" if owner or last != "key" or before.endswith(("?", "&")) else "undigested"
+        return "random" if owner or last != "key" or before.endswith(("?", "&")) else "random_not_hash"
     if last.endswith(_KEY_ENDINGS) or last in ("credential", "credentials"):
         return "key"
     # Other words follow the telling one: DB_PASSWORD_REPLICA is a secret, and PASSWORD_FILE is not.

@@ -3,8 +3,7 @@
 import re
 
 from pii_worker.rules import clues
-
-Place = tuple[int, int]
+from pii_worker.text.spans import Range
 
 _JOINED_BEFORE = re.compile(r"(?<=\d[.-])|(?<=[\w)\]][*^])|(?<=[^\w.]\.)|(?<=[$€£¥\\])", re.ASCII)
 _JOINED_AFTER = re.compile(r"[.-]\d|-[0-9a-f]{4,}\b|%(?![0-9A-F]{2})|@\w|\*\d", re.ASCII)
@@ -50,7 +49,7 @@ def next_group(data: bytes, start: int, end: int) -> int:
     return group.end() if group else end
 
 
-def outside_tables(text: str, found: list[Place]) -> list[Place]:
+def outside_tables(text: str, found: list[Range]) -> list[Range]:
     """Drops values cut from a row of spaced numbers, unless the neighbours are such values too."""
     return [
         (start, end)

@@ -5,8 +5,8 @@ import re
 from functools import cache
 
 from pii_worker.rules import clues, shapes
-from pii_worker.rules.edges import Place
 from pii_worker.rules.table import read_data
+from pii_worker.text.spans import Range
 
 _LOCAL_START = re.compile(r"(?:.*\.\.|[a-zA-Z]{1,2}'(?=\w{2})(?<![oOdD]')(?<![lL]'))?[.'%+-]*")
 _URL_USER = re.compile(r"://(?:[^\s/\"'<>,;?]*|[\w.-]*:(?!\d+[/?])[^\s\"'@]*)\Z")
@@ -52,7 +52,7 @@ _FAMILIAR = frozenset({"1.1.1.1", "1.0.0.1", "1.2.3.4", "8.8.8.8", "8.8.4.4", "9
 _ALLOCATED_V6 = re.compile(r"(?:[23][0-9a-f]{3}|f[cd][0-9a-f]{2}|fe80|64):|::ffff:", re.IGNORECASE)
 
 
-def email(text: str, start: int, end: int) -> Place | None:
+def email(text: str, start: int, end: int) -> Range | None:
     """An address without what is stuck to its ends. Not a file, a package, a login or a message's id."""
     at = text.index("@", start, end) if "@" in text[start:end] else text.index("%40", start, end)
     if "%" in text[start:at] and (escapes := _URL_ESCAPES.match(text, start, at)):
@@ -82,7 +82,7 @@ def email(text: str, start: int, end: int) -> Place | None:
     return (start, end) if ending == ending.lower() or text[start:end].isupper() else None
 
 
-def unspaced_email(text: str, start: int, end: int) -> Place | None:
+def unspaced_email(text: str, start: int, end: int) -> Range | None:
     """An address in Chinese, Japanese, Korean or Thai, which begins after the words that introduce it."""
     at = text.index("@", start, end)
     ending = text[at:end].rpartition(".")[2]
@@ -100,7 +100,7 @@ def _endings() -> tuple[frozenset[str], frozenset[str]]:
     return frozenset(words["domain_endings"].split()), frozenset(words["file_endings"].split())
 
 
-def home_folder(text: str, start: int, end: int) -> Place | None:
+def home_folder(text: str, start: int, end: int) -> Range | None:
     """A user's name in a path. The match may run on into a sentence, so a name with spaces needs a slash."""
     name = text[start:end]
     if not (text.startswith(("/", "\\"), end) and name[0].isupper()):
@@ -117,7 +117,7 @@ def home_folder(text: str, start: int, end: int) -> Place | None:
     )
 
 
-def profile(text: str, start: int, end: int) -> Place | None:
+def profile(text: str, start: int, end: int) -> Range | None:
     """A person's page, unless a placeholder stands for the person."""
     handle = text[start:end].rstrip("/").rpartition("/")[2]
     return (
@@ -127,7 +127,7 @@ def profile(text: str, start: int, end: int) -> Place | None:
     )
 
 
-def ipv4(text: str, start: int, end: int) -> Place | None:
+def ipv4(text: str, start: int, end: int) -> Range | None:
     """A dotted quad that could be somebody's address: not a network, a loopback address or a version."""
     value = text[start:end]
     octets = [int(octet) for octet in value.split(".")]
@@ -140,7 +140,7 @@ def ipv4(text: str, start: int, end: int) -> Place | None:
     return None if _is_version(text, start, end, octets) else (start, end)
 
 
-def dashed_ipv4(text: str, start: int, end: int) -> Place | None:
+def dashed_ipv4(text: str, start: int, end: int) -> Range | None:
     """Four numbers with dashes between them, in a host's name."""
     octets = [int(octet) for octet in text[start:end].split("-")]
     if max(octets) > 255 or octets[0] in (0, 127) or octets[0] >= 224:
@@ -196,7 +196,7 @@ def _is_version(text: str, start: int, end: int, octets: list[int]) -> bool:
     return max(octets) < 32 or (first < 32 and last == 0) or (first < 10 and second < 30 and third == 0)
 
 
-def ipv6(text: str, start: int, end: int) -> Place | None:
+def ipv6(text: str, start: int, end: int) -> Range | None:
     """An IPv6 address without the colons around it. Not a slice, a network or a scoped name."""
     if text[start] == ":" and text[start - 1 : start].isalnum() and text[start - 1].isascii():
         return None

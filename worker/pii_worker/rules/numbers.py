@@ -6,7 +6,7 @@ from importlib import import_module
 from typing import Any
 
 from pii_worker.rules import clues
-from pii_worker.rules.edges import Place
+from pii_worker.text.spans import Range
 
 _NOT_DIGITS = re.compile(r"\D")
 _DATE = re.compile(r"(?:19|20)\d\d([-./ ])\d\d?\1\d\d?(?: \d\d)?|\d\d?([-./])\d\d?\2(?:19|20)\d\d")
@@ -49,7 +49,7 @@ def load_native_libraries() -> None:
     import stdnum  # noqa: F401
 
 
-def card(text: str, start: int, end: int) -> Place | None:
+def card(text: str, start: int, end: int) -> Range | None:
     """A number with a Luhn digit that is in an issuer's range, or is called a card."""
     value = text[start:end]
     digits = digits_of(value)
@@ -69,7 +69,7 @@ def card(text: str, start: int, end: int) -> Place | None:
     return card(text, start, end - 4) if len(digits) == 19 and digits != value else None
 
 
-def iban(text: str, start: int, end: int) -> Place | None:
+def iban(text: str, start: int, end: int) -> Range | None:
     """The pattern may have taken in words that follow, so the country's length decides the end."""
     length = _iban_length(text[start : start + 2].upper())
     groups = re.split("[ -]", text[start:end])
@@ -87,19 +87,19 @@ def _iban_length(country: str) -> int:
     return 4 + sum(map(int, re.findall(r"\d+", layout))) if layout else 0
 
 
-def chinese_id(text: str, start: int, end: int) -> Place | None:
+def chinese_id(text: str, start: int, end: int) -> Range | None:
     """The check digit alone: stdnum's list of counties lacks some that were issued, and is slow to load."""
     value = text[start:end].replace(" ", "").upper()
     return (start, end) if _stdnum("cn.ric").calc_check_digit(value) == value[-1] else None
 
 
-def stdnum(text: str, start: int, end: int, *modules: str) -> Place | None:
+def stdnum(text: str, start: int, end: int, *modules: str) -> Range | None:
     """A number that is valid for one of python-stdnum's `modules`."""
     value = text[start:end].replace(" ", "").replace(".", "")
     return (start, end) if any(_stdnum(name).is_valid(value) for name in modules) else None
 
 
-def labelled(text: str, start: int, end: int) -> Place | None:
+def labelled(text: str, start: int, end: int) -> Range | None:
     """A number with no check digit, known by its label alone."""
     value = text[start:end]
     digits = digits_of(value)

@@ -4,8 +4,9 @@ import re
 from itertools import pairwise
 
 from pii_worker.rules import clues
-from pii_worker.rules.edges import Place, is_among_figures
+from pii_worker.rules.edges import is_among_figures
 from pii_worker.rules.numbers import digits_of, is_date
+from pii_worker.text.spans import Range
 
 _EXTENSION = re.compile(r"(?:x| x|,? ?ext\.? ?| extension |转)\d{1,6}(?![0-9A-Za-z])", re.IGNORECASE)
 _GROUP_END = re.compile(r"\d(?= |$)")
@@ -29,7 +30,7 @@ _FIELD_EDGES = ("", ",", "\t", "|", "\n", "\r", ";")
 _MOST_ENDS_TRIED = 4
 
 
-def international(text: str, start: int, end: int) -> Place | None:
+def international(text: str, start: int, end: int) -> Range | None:
     """The pattern may have taken in numbers that follow, so the longest valid beginning wins."""
     if text[start] == "(" and ")" not in text[start : start + 6]:
         start += 1
@@ -56,7 +57,7 @@ def international(text: str, start: int, end: int) -> Place | None:
     return _with_extension(text, start, start + possible) if possible else None
 
 
-def national(text: str, start: int, end: int, *regions: str) -> Place | None:
+def national(text: str, start: int, end: int, *regions: str) -> Range | None:
     """Valid in one of `regions`; with none, the pattern is proof enough."""
     value = text[start:end]
     if is_date(value) or (regions and not any(_judge(digits_of(value), region)[1] for region in regions)):
@@ -64,7 +65,7 @@ def national(text: str, start: int, end: int, *regions: str) -> Place | None:
     return _with_extension(text, start, end)
 
 
-def spaced(text: str, start: int, end: int, *regions: str) -> Place | None:
+def spaced(text: str, start: int, end: int, *regions: str) -> Range | None:
     """As `national`, for a form that any three numbers in a row can take."""
     if is_among_figures(text, start, end):
         return None
@@ -89,7 +90,7 @@ def _is_plain_row(text: str, start: int, end: int) -> bool:
     return any(row and not _PHONE_ROW.search(row[0]) for row in rows)
 
 
-def paired(text: str, start: int, end: int) -> Place | None:
+def paired(text: str, start: int, end: int) -> Range | None:
     """Five pairs of digits, unless they count up or more follow, as in a dump or a lottery draw."""
     pairs = [int(text[index : index + 2]) for index in range(start, end, 3)]
     steps = {second - first for first, second in pairwise(pairs)}
@@ -98,7 +99,7 @@ def paired(text: str, start: int, end: int) -> Place | None:
     return start, end
 
 
-def chinese_mobile(text: str, start: int, end: int) -> Place | None:
+def chinese_mobile(text: str, start: int, end: int) -> Range | None:
     """Eleven bare digits are as often a size or an id, so something must suggest a phone."""
     clue = clues.nearest(text, start)
     before, after = text[start - 1 : start], text[end : end + 1]
@@ -113,7 +114,7 @@ def chinese_mobile(text: str, start: int, end: int) -> Place | None:
     return (start, end) if suggested else None
 
 
-def labelled(text: str, start: int, end: int, fewest_digits: str) -> Place | None:
+def labelled(text: str, start: int, end: int, fewest_digits: str) -> Range | None:
     """Any number of a phone's length, known by the words before it."""
     value = text[start:end]
     if value.removesuffix(".0").isdigit():
@@ -134,7 +135,7 @@ def labelled(text: str, start: int, end: int, fewest_digits: str) -> Place | Non
     return _with_extension(text, start, start + len(value))
 
 
-def _with_extension(text: str, start: int, end: int) -> Place | None:
+def _with_extension(text: str, start: int, end: int) -> Range | None:
     if extension := _EXTENSION.match(text, end):
         return start, extension.end()
     after = text[end : end + 1]

@@ -79,7 +79,7 @@ def apply_rule(rule: Rule, text: str, data: bytes) -> list[Span]:
     return [Span(start, end, rule.kind, rule.score) for start, end in found]
 
 
-def _base64_of(text: str, start: int, end: int, kind: str) -> edges.Place | None:
+def _base64_of(text: str, start: int, end: int, kind: str) -> edges.Range | None:
     """Base64 of a text in which the rules find a value of `kind`. Each layer is shorter, so this ends."""
     try:
         decoded = binascii.a2b_base64(text[start:end] + "==").decode()

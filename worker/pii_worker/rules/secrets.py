@@ -4,7 +4,7 @@ import binascii
 import re
 
 from pii_worker.rules import shapes
-from pii_worker.rules.edges import Place
+from pii_worker.text.spans import Range
 
 _GLUED = re.compile(r"(?<=[A-Za-z0-9])(?<!\\[nrt])(?<!%[0-9A-F]{2})")
 _MORE_BASE64 = re.compile(r"[+/][A-Za-z0-9+/]{20}")
@@ -19,7 +19,7 @@ _KEY_END = re.compile(r"[^-]{0,120}-{4,5} ?END [A-Z0-9 ]{0,40}PRIVATE KEY(?: BLO
 _CUT_LINE = re.compile(r"(?:\r?\n|\\n)[ \t]{0,40}([A-Za-z0-9+/=]{1,15})(?=\.\.\.|…|[\"']|\s*\Z|\r?\n)")
 
 
-def vendor_key(text: str, start: int, end: int, strictness: str = "") -> Place | None:
+def vendor_key(text: str, start: int, end: int, strictness: str = "") -> Range | None:
     """A key with a vendor's prefix, unless it is filler or a stretch of longer base64.
 
     `strictness` is for everyday prefixes. With "random" the rest must not read as words. With "scattered" it
@@ -48,7 +48,7 @@ def _changes_case_often(value: str) -> bool:
     return len(shapes.pieces(rest)) * 3.6 >= len(rest)
 
 
-def private_key(text: str, start: int, end: int) -> Place | None:
+def private_key(text: str, start: int, end: int) -> Range | None:
     """The match is the BEGIN line. The block runs to its END line, or as far as its body goes."""
     headers = _KEY_HEADERS.match(text, end)
     position = body = headers.end() if headers else end
@@ -64,7 +64,7 @@ def private_key(text: str, start: int, end: int) -> Place | None:
     return start, cut.end() if cut and not (cut[1].isalpha() and shapes.is_wordy(cut[1])) else position
 
 
-def basic_credentials(text: str, start: int, end: int) -> Place | None:
+def basic_credentials(text: str, start: int, end: int) -> Range | None:
     """Base64 of `user:password`."""
     try:
         decoded = binascii.a2b_base64(text[start:end] + "==").decode()
@@ -73,7 +73,7 @@ def basic_credentials(text: str, start: int, end: int) -> Place | None:
     return (start, end) if ":" in decoded and decoded.isprintable() else None
 
 
-def uri_password(text: str, start: int, end: int) -> Place | None:
+def uri_password(text: str, start: int, end: int) -> Range | None:
     """What stands between `user:` and `@` in a URI, unless it is a port and a path."""
     value = text[start:end]
     port_and_path = value.partition("/")[0].isdigit() and "/" in value
@@ -83,6 +83,6 @@ def uri_password(text: str, start: int, end: int) -> Place | None:
     return (start, end) if not port_and_path and (short or shapes.is_password(value)) else None
 
 
-def literal(text: str, start: int, end: int, grade: str) -> Place | None:
+def literal(text: str, start: int, end: int, grade: str) -> Range | None:
     """The match is the value."""
     return (start, end) if shapes.passes(text[start:end], grade) else None

@@ -137,7 +137,7 @@ def _is_path(value: str) -> bool:
 
 def _names_a_secret(parts: list[str]) -> bool:
     """`db_password` and `password.reset` name a secret, but `my-super-secret-key` is one."""
-    return not words("secret").isdisjoint(parts) and words("boasts").isdisjoint(parts)
+    return not words("secret").isdisjoint(parts) and words("password_fillers").isdisjoint(parts)
 
 
 def _is_passphrase(value: str, parts: list[str]) -> bool:
@@ -173,8 +173,8 @@ def passes(value: str, grade: str) -> bool:
 
     The less a place proves, the more the value must look like a secret. From least to most demanding:
     "password" (any literal), "key" (no spaces), "told" (a digit or a sign), "mixed" (letters and digits),
-    "token" and "random" (machine-made), and "undigested" (machine-made, but no hash or UUID). "pin", "base64"
-    and "block" ask for those forms.
+    "token" and "random" (machine-made), and "random_not_hash" (machine-made, but no hash or UUID). "pin",
+    "base64" and "block" ask for those forms.
     """
     match grade:
         case "password":
@@ -199,7 +199,7 @@ def passes(value: str, grade: str) -> bool:
             return len(value) % 4 == 0 and not value.islower() and not value.isupper()
         case "token":
             return is_random(value, 8 if any(map(str.isdigit, value)) and value.isalnum() else 12)
-        case "undigested":
+        case "random_not_hash":
             return is_random(value, 20) and not _DIGEST.match(value)
         case "block":
             return len(set(value[:JUDGED])) >= 12

@@ -6,8 +6,8 @@ from functools import cache
 from itertools import groupby, pairwise
 
 from pii_worker.rules import clues, shapes
-from pii_worker.rules.edges import Place
 from pii_worker.rules.table import read_data
+from pii_worker.text.spans import Range
 
 _WORD = re.compile(r"[\u4e00-\ud7af〇]|[^\W\d_]+")
 _REPEATS = {"double": 2, "triple": 3, "treble": 3}
@@ -28,7 +28,7 @@ _FEWEST_SEED_WORDS = 12
 _MOST_SEED_WORDS = 33
 
 
-def spoken_number(text: str, start: int, end: int, kind: str) -> Place | None:
+def spoken_number(text: str, start: int, end: int, kind: str) -> Range | None:
     """Digits as a transcript spells them, if their clue or else their count makes them a `kind`."""
     digits = _digits_of_words(text[start:end])
     steps = {
@@ -70,7 +70,7 @@ def _values() -> dict[str, str]:
     return {word: value for value, words in read_data("words_for_digits").items() for word in words.split()}
 
 
-def seed_phrase(text: str, start: int, end: int) -> Place | None:
+def seed_phrase(text: str, start: int, end: int) -> Range | None:
     """Twelve or more short words with no grammar between them, near a word such as "wallet"."""
     first, last = max(0, start - 200), min(end, start + 400) + 100
     if not _SEED_CLUE.search(text, first, last) and not _SEED.search(text, first, start + 20):

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from pii_worker.rules import shapes
-from pii_worker.rules.edges import Place
+from pii_worker.text.spans import Range
 
 _WRAPPER = r"(?:Secret(?:Str|Bytes)?|Some|String::from|new String|\[\]byte|Buffer\.from|str)?\("
 _OPENING = re.compile(
@@ -101,7 +101,7 @@ def _closing(text: str, start: int, quote: str) -> int | None:
     return end
 
 
-def full_extent(text: str, value: Value) -> Place:
+def full_extent(text: str, value: Value) -> Range:
     """Where `value` lies in `text`. A long bare one may go on beyond the part that was judged."""
     cut_short = not value.quoted and len(value.text) >= shapes.JUDGED - 2
     tail = _BARE_TAIL.match(text, value.end) if cut_short else None

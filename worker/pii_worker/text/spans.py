@@ -4,6 +4,9 @@ from typing import Literal
 
 import msgspec
 
+Range = tuple[int, int]
+"""A start and an exclusive end."""
+
 Source = Literal["model", "rule", "repeat"]
 
 

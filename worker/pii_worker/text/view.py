@@ -22,11 +22,10 @@ from typing import NamedTuple
 
 from pii_worker.text import encoded, markup, wrapping
 from pii_worker.text.escapes import Rewrite, plain_escapes
+from pii_worker.text.spans import Range
 
 DEPTH = 3
 """How many layers of one encoding are undone."""
-
-Range = tuple[int, int]
 
 
 class _Decoder(NamedTuple):

@@ -14,7 +14,7 @@ from pii_installer.probes import PROBES, SAMPLE
 from pii_installer.sources.source import Source, read_object
 from pii_manifests import ModelError, documents, families
 from pii_worker.model.tokens import Tokenizer
-from pii_worker.watch import Watch
+from pii_worker.monitor import Monitor
 
 __all__ = [
     "GRAPH",
@@ -68,7 +68,7 @@ def export_int8(source_folder: Path, out_folder: Path) -> None:
             "invalid_model",
             f"{TOKENIZER} has more tokens than the model knows; put the model's own tokenizer beside it",
         )
-    (sample,) = tokenizer.encode(["\n".join([SAMPLE, *PROBES])], Watch())
+    (sample,) = tokenizer.encode(["\n".join([SAMPLE, *PROBES])], Monitor())
     del tokenizer  # It is large.
     write_graph(
         checkpoint, sample.ids[:_SAMPLE_TOKENS].tolist(), out_folder / GRAPH, out_folder / f"{GRAPH}.data"

@@ -10,26 +10,26 @@ from typing import Self
 
 from pii_installer.export.privacy_filter.layers import Linear
 from pii_installer.onnx.builder import Array, Floats, GraphBuilder
-from pii_installer.onnx.quantiser import Remedy, smoothing_for
+from pii_installer.onnx.quantiser import Conditioning, smoothing_for
 
 
 @dataclass(frozen=True)
 class Balance:
-    """The `mean` to take from each channel, and the `remedy` to apply to what is left."""
+    """The `mean` to take from each channel, and the `conditioning` to apply to what is left."""
 
     mean: Floats
-    remedy: Remedy
+    conditioning: Conditioning
 
     @classmethod
     def fit(cls, samples: Array, weights: Floats) -> Self:
         """The balance for inputs like the rows of `samples`, which meet `weights` (`[outputs, inputs]`)."""
         mean = samples.mean(axis=0)
-        return cls(mean, Remedy(smoothing_for(samples - mean, weights)))
+        return cls(mean, Conditioning(smoothing_for(samples - mean, weights)))
 
     def in_graph(self, graph: GraphBuilder, name: str) -> str:
         """Add the nodes that balance the tensor `name` of `graph`."""
-        return self.remedy.in_graph(graph, graph.emit("Sub", name, self.mean))
+        return self.conditioning.in_graph(graph, graph.emit("Sub", name, self.mean))
 
     def undone(self, linear: Linear) -> Linear:
         """The layer that gives the results of `linear` from balanced inputs."""
-        return Linear(self.remedy.on_weights(linear.weight), linear(self.mean))
+        return Linear(self.conditioning.on_weights(linear.weight), linear(self.mean))

@@ -12,7 +12,7 @@ import numpy as np
 from pii_installer.export.privacy_filter.balance import Balance
 from pii_installer.export.privacy_filter.layers import Experts, Linear
 from pii_installer.onnx.builder import MICROSOFT, Array, GraphBuilder, integers, scalar
-from pii_installer.onnx.quantiser import Quantised, Remedy, multiply, quantise
+from pii_installer.onnx.quantiser import Conditioning, Quantised, multiply, quantise
 
 _ROTATED_CHANNELS = 32
 _SAMPLED_OUTPUTS = 16
@@ -69,9 +69,9 @@ def _run_sorted(graph: GraphBuilder, layer: Experts, source: Quantised, counts: 
     active = emit("Mul", emit("QuickGelu", gate, alpha=sizes.swiglu_alpha, domain=MICROSOFT), up)
 
     # Which of these channels are large differs from token to token, so they are rotated, not smoothed.
-    remedy = Remedy(block=0 if inner % _ROTATED_CHANNELS else _ROTATED_CHANNELS)
+    conditioning = Conditioning(block=0 if inner % _ROTATED_CHANNELS else _ROTATED_CHANNELS)
     results = [
-        product(rows, Linear(remedy.on_weights(layer.down.weight[expert]), layer.down.bias[expert]))
-        for expert, rows in by_expert(quantise(graph, remedy.in_graph(graph, active)))
+        product(rows, Linear(conditioning.on_weights(layer.down.weight[expert]), layer.down.bias[expert]))
+        for expert, rows in by_expert(quantise(graph, conditioning.in_graph(graph, active)))
     ]
     return emit("Concat", *results, axis=0)

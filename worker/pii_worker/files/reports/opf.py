@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from pii_worker.files.reports.spool import Spool
 from pii_worker.files.stream import Stretch
-from pii_worker.redact.edits import apply_edits
+from pii_worker.masking.edits import apply_edits
 
 LABELS = {
     "email": "private_email",

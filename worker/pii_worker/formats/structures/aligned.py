@@ -10,13 +10,12 @@ from pii_worker.formats import field_names
 from pii_worker.formats.document import Segment
 from pii_worker.formats.grid import header_score, is_data
 from pii_worker.formats.structures import LINE, Structure, lines, lines_with, resume_at_rows
+from pii_worker.text.spans import Range
 
 _CELL = re.compile(r"\S+(?: \S+)*+")
 _GAP = re.compile(r"  (?<=\S  )")
 _HEADER = re.compile(r" *+(?:[\w.#/()-]++(?: [\w.#/()-]++){0,3}+(?:  ++| ?$)){2,200}+")
 _RULE = re.compile(r" *+[-=]++(?: ++[-=]++)++ *+")
-
-Range = tuple[int, int]
 
 
 def find(text: str, start: int, end: int) -> Iterator[Structure]:

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from pii_worker.detect.pipeline import Detection
-from pii_worker.redact.edits import apply_edits
-from pii_worker.redact.masker import Detect, Masker
-from pii_worker.redact.redaction import Redaction
-from pii_worker.redact.vault import Vault
+from pii_worker.masking.edits import apply_edits
+from pii_worker.masking.masker import Detect, Masker
+from pii_worker.masking.redaction import Redaction
+from pii_worker.masking.vault import Vault
 
 
 def redact_detected(

@@ -6,11 +6,10 @@ from collections.abc import Sequence
 import msgspec
 
 from pii_worker.detect.merge import Candidate, Rank, merge
-from pii_worker.detect.views import Range
 from pii_worker.formats.document import Document
 from pii_worker.formats.syntax import Layers, stored
 from pii_worker.text.markup import rejoined
-from pii_worker.text.spans import Span
+from pii_worker.text.spans import Range, Span
 
 
 def layers_at(document: Document, span: Span) -> Layers:

@@ -21,7 +21,7 @@ from pii_worker.errors import LimitError
 from pii_worker.formats.document import Document, Segment
 from pii_worker.formats.syntax import JSON_STRING, Replacement, decoded, encoded, escape_json, replaced
 from pii_worker.limits import MAX_FRAME_BYTES
-from pii_worker.redact import placeholders, spellings
+from pii_worker.masking import placeholders, spellings
 from pii_worker.text.view import View
 
 Escape = Literal["json"]

@@ -17,15 +17,15 @@ from pii_manifests import KINDS
 from pii_worker.detect.merge import Candidate, Rank
 from pii_worker.detect.pipeline import Detection, Ranges
 from pii_worker.detect.repeats import KnownValues, is_distinctive
-from pii_worker.detect.views import Range, Viewed
+from pii_worker.detect.views import Viewed
 from pii_worker.formats.document import Document
 from pii_worker.formats.syntax import encoded, replaced, stored
-from pii_worker.redact import fitting, placeholders, rereading
-from pii_worker.redact.edits import Edit, Edited
-from pii_worker.redact.naming import Names
-from pii_worker.redact.placeholders import REVERSIBLE, Shown, Style, check_options
-from pii_worker.redact.unique_keys import UniqueKeys
-from pii_worker.text.spans import Span
+from pii_worker.masking import fitting, placeholders, rereading
+from pii_worker.masking.edits import Edit, Edited
+from pii_worker.masking.naming import Names
+from pii_worker.masking.placeholders import REVERSIBLE, Shown, Style, check_options
+from pii_worker.masking.unique_keys import UniqueKeys
+from pii_worker.text.spans import Range, Span
 from pii_worker.text.view import make_view
 
 Detect = Callable[[Sequence[Document]], Sequence[Detection]]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pii_worker.errors import CancelledError
 
 
-class Watch:
+class Monitor:
     """One request's link to its caller. `report` is called with the work done and the work in all."""
 
     def __init__(self, report: Callable[[int, int], None] | None = None) -> None:
@@ -27,8 +27,8 @@ class Watch:
             self._reported = True
             self._report(done, total)
 
-    def quiet(self) -> "Watch":
-        """A watch that is cancelled with this one and reports nothing, for work around the counted work."""
+    def quiet(self) -> "Monitor":
+        """A monitor that is cancelled with this one and reports nothing, for work around the counted work."""
         return _Quiet(self)
 
     def complete(self) -> None:
@@ -37,10 +37,10 @@ class Watch:
             self.progress(1, 1)
 
 
-class _Quiet(Watch):
-    def __init__(self, watch: Watch) -> None:
+class _Quiet(Monitor):
+    def __init__(self, monitor: Monitor) -> None:
         super().__init__()
-        self._watch = watch
+        self._monitor = monitor
 
     def check(self) -> None:
-        self._watch.check()
+        self._monitor.check()

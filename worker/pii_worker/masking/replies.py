@@ -20,7 +20,7 @@ from pii_worker.formats.chat import events, reply
 from pii_worker.formats.chat.events import Event
 from pii_worker.formats.chat.reply import Piece
 from pii_worker.formats.syntax import Replacement, escape_json, replaced
-from pii_worker.redact.restoring import Restoration
+from pii_worker.masking.restoring import Restoration
 
 _STATE_LINE = ": pii-worker "
 _MOST_CHANNELS = 1024

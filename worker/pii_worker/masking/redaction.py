@@ -2,7 +2,7 @@
 
 import msgspec
 
-from pii_worker.redact.vault import Vault
+from pii_worker.masking.vault import Vault
 from pii_worker.text.spans import Span
 
 

@@ -1,8 +1,8 @@
 """Giving each value its placeholder."""
 
 from pii_worker.errors import InputError
-from pii_worker.redact import placeholders
-from pii_worker.redact.placeholders import REVERSIBLE, Style
+from pii_worker.masking import placeholders
+from pii_worker.masking.placeholders import REVERSIBLE, Style
 
 
 class Names:

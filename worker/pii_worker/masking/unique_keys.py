@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Hashable
 
 from pii_worker.formats.document import Document
-from pii_worker.redact.edits import Edit, apply_edits
+from pii_worker.masking.edits import Edit, apply_edits
 
 
 class UniqueKeys:

@@ -13,7 +13,7 @@ from collections.abc import Iterable
 from functools import cache
 from urllib.parse import quote
 
-from pii_worker.redact.placeholders import AS_NUMBER, NAME, SUFFIX
+from pii_worker.masking.placeholders import AS_NUMBER, NAME, SUFFIX
 
 _OPENINGS = ("<", "&lt;", "&#60;", "&#x3c;", "&#x3C;", "%3C", "%3c")
 _CLOSINGS = (">", "\\>", "&gt;", "&#62;", "&#x3e;", "&#x3E;", "%3E", "%3e")

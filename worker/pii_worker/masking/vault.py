@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal
 
 from pii_worker.errors import InputError
-from pii_worker.redact import placeholders
-from pii_worker.redact.replies import ReplyStream
-from pii_worker.redact.restoring import Escape, Restoration, Restored, TextStream, json_size
+from pii_worker.masking import placeholders
+from pii_worker.masking.replies import ReplyStream
+from pii_worker.masking.restoring import Escape, Restoration, Restored, TextStream, json_size
 
 ReplyFormat = Literal["text", "chat"]
 

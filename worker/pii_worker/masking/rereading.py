@@ -4,9 +4,9 @@ from bisect import bisect_left
 from collections.abc import Sequence
 
 from pii_worker.detect.pipeline import Detection, Ranges
-from pii_worker.detect.views import Range
 from pii_worker.formats.document import Document
-from pii_worker.redact.edits import Edit, Edited
+from pii_worker.masking.edits import Edit, Edited
+from pii_worker.text.spans import Range
 
 # Both bound the cost: in a long text, a model would go on finding something new.
 MOST_ROUNDS = 4

@@ -9,23 +9,23 @@ from typing import TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_QUEUED_PER_LANE = 4
+_QUEUED_PER_WORKER = 4
 
 
-def side_by_side(function: Callable[[Item], Result], items: Iterable[Item], lanes: int) -> Iterator[Result]:
-    """Like `map(function, items)`, with up to `lanes` calls running at once."""
+def parallel_map(function: Callable[[Item], Result], items: Iterable[Item], workers: int) -> Iterator[Result]:
+    """Like `map(function, items)`, with up to `workers` calls running at once."""
     rest = iter(items)
-    opening = list(islice(rest, 2 if lanes > 1 else 0))
+    opening = list(islice(rest, 2 if workers > 1 else 0))
     if len(opening) < 2:
         yield from map(function, chain(opening, rest))
         return
     # Threads that outlived the call would be missing in a forked child.
-    pool = ThreadPoolExecutor(lanes)
+    pool = ThreadPoolExecutor(workers)
     queued: deque[Future[Result]] = deque()
     try:
         for item in chain(opening, rest):
             queued.append(pool.submit(function, item))
-            if len(queued) >= _QUEUED_PER_LANE * lanes:
+            if len(queued) >= _QUEUED_PER_WORKER * workers:
                 yield queued.popleft().result()
         while queued:
             yield queued.popleft().result()
