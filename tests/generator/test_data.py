@@ -6,6 +6,7 @@ import pytest
 
 from pii_manifests import KINDS
 from pii_trainer.synthetic.corpus import DATA, LANGUAGES, lines_of, load_corpus
+from pii_trainer.synthetic.grammar import PARTICLES
 from pii_trainer.synthetic.people import PARTS
 from pii_trainer.synthetic.template import Choice, Number, Run, Slot, parse
 from pii_trainer.synthetic.values import COMPUTED, LOCAL
@@ -54,7 +55,8 @@ def test_every_slot_is_defined():
         for node in nodes(template)
         if isinstance(node, Slot)
         and not any(
-            node.name in known for known in (CORPUS.words[node.language or language], PARTS, COMPUTED, LOCAL)
+            node.name in known
+            for known in (CORPUS.words[node.language or language], PARTS, PARTICLES, COMPUTED, LOCAL)
         )
     }
     assert unknown == set()

@@ -13,6 +13,8 @@ from stdnum.cn import ric
 from pii_manifests import KINDS, PiiError
 from pii_trainer.synthetic import carriers, generate
 from pii_trainer.synthetic.corpus import LANGUAGES, load_corpus
+from pii_trainer.synthetic.grammar import declined
+from pii_trainer.synthetic.listings import listing
 from pii_trainer.synthetic.locales import Locales
 from pii_trainer.synthetic.passage import spans_of, text_of
 from pii_trainer.synthetic.records import draw_record
@@ -115,6 +117,45 @@ def test_a_person_is_the_same_throughout_an_example():
     name, again, other = labelled(scene().fill(parse("Dr. {last}, {last} and {last2}")))
     assert name == again != other
     assert name[1] == "private_person"
+
+
+@pytest.mark.parametrize("language", ["en", "zh"])
+def test_the_famous_are_names_too(language):
+    filler = scene(language)
+    for _ in range(100):
+        assert {kind for _, kind in labelled(filler.fill(parse("{celebrity}")))} == {"private_person"}
+
+
+def test_a_person_keeps_one_login():
+    login, again, other = labelled(scene().fill(parse("{same_login} {same_login} {same_login2}")))
+    assert login == again != other
+    assert login[1] == "account"
+
+
+def test_a_listing_has_several_rows_and_never_labels_root_or_a_bot():
+    filler = scene()
+    passages = [listing(filler, personal=True) for _ in range(300)]
+    assert all("\n" in text_of(passage) and "…" not in text_of(passage) for passage in passages)
+    assert any("dependabot" in text_of(passage) for passage in passages)
+    names = [value for passage in passages for value, kind in labelled(passage) if kind != "email"]
+    assert [name for name in names if name == "root" or "[bot]" in name] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "sex", "case", "expected"),
+    [
+        ("Павел Ильич Громов", "male", "instrumental", "Павлом Ильичем Громовым"),
+        ("Юрий Олегович Вольский", "male", "dative", "Юрию Олеговичу Вольскому"),
+        ("Ольга Петровна Зимина", "female", "genitive", "Ольги Петровны Зиминой"),
+        ("Мария Львовна Шевченко", "female", "accusative", "Марию Львовну Шевченко"),
+    ],
+)
+def test_russian_names_are_declined(name, sex, case, expected):
+    assert " ".join(declined(tuple(name.split()), sex, case)) == expected
+
+
+def test_a_korean_particle_agrees_with_the_name():
+    assert text_of(scene("ko").fill(parse("민준{ko_subject} 지우{ko_object}"))) == "민준이 지우를"
 
 
 def test_a_blank_scene_puts_unlabelled_placeholders():

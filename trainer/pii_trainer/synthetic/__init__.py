@@ -8,7 +8,7 @@ from pii_manifests.errors import PiiError
 from pii_trainer.datasets import Example
 
 from .corpus import FURTHER_LANGUAGES, load_corpus
-from .documents import DOCUMENTS, FURTHER_DOCUMENTS, planted, with_windows_line_ends
+from .documents import FORMS, planted, with_windows_line_ends
 from .locales import Locales
 from .passage import Passage, concat, spans_of, text_of
 from .scene import Scene
@@ -16,7 +16,7 @@ from .sources import Excerpts, default_clean_sources
 
 __all__ = ["default_clean_sources", "generate"]
 
-_LANGUAGE_SHARES = {"en": 52, "zh": 25.5} | dict.fromkeys(FURTHER_LANGUAGES, 2.5)
+_LANGUAGE_SHARES = {"en": 53, "zh": 20} | dict.fromkeys(FURTHER_LANGUAGES, 3)
 _REAL_AMONG_CLEAN = 0.2
 _PLANTED_AMONG_PERSONAL = 0.04
 _BLANK_AMONG_CLEAN = 0.06
@@ -52,6 +52,6 @@ def _draw(scene: Scene, excerpts: Excerpts, *, personal: bool) -> tuple[str, Pas
     if real and (lines := excerpts.draw(scene.rng)):
         return ("planted", planted(scene, lines)) if personal else ("real", concat("\n".join(lines)))
     scene.blank = not personal and scene.chance(_BLANK_AMONG_CLEAN)
-    forms = FURTHER_DOCUMENTS if scene.language in FURTHER_LANGUAGES else DOCUMENTS
+    forms = FORMS[scene.language]
     (document,) = scene.rng.choices(list(forms), list(forms.values()))
     return document.__name__, document(scene, personal or scene.blank)

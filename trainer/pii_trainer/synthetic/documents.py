@@ -8,15 +8,16 @@ from collections.abc import Callable
 
 from .carriers import single_field, structured, wrap
 from .corpus import FURTHER_LANGUAGES, UNSPACED_LANGUAGES
+from .listings import listing
 from .passage import Passage, concat, join, rewrite
 from .scene import Scene
 from .template import Slot
 
 Document = Callable[[Scene, bool], Passage]
 # The share of sentences that are built from parts (clues.txt, news.txt, everyday.txt).
-_BUILT = 0.42
-# The share of English sentences from mail, blogs, reviews and forums, where names are hardest.
-_PROSE = 0.36
+_BUILT = 0.33
+# The folders that English sentences come from, and how often.
+_ENGLISH_FOLDERS = {"en": 46, "prose": 22, "people": 16, "clinical": 8, "agents": 8}
 # The share of sentences in a further language that are a label and its value.
 _LABELLED_FIELD = 0.15
 _CASELESS = (None, "private_person", "private_address", "private_date", "email", "account")
@@ -28,12 +29,12 @@ def _slot(scene: Scene, name: str) -> Passage:
 
 
 def _frame(scene: Scene, folder: str, personal: bool) -> Passage:
-    if folder == "en" and scene.chance(_PROSE):
-        folder = "prose"
-    elif folder in FURTHER_LANGUAGES:
+    if folder == "en":
+        (folder,) = scene.rng.choices(list(_ENGLISH_FOLDERS), list(_ENGLISH_FOLDERS.values()))
+    if folder in FURTHER_LANGUAGES:
         if scene.chance(_LABELLED_FIELD):
             return _slot(scene, "clue" if personal else "plain_clue")
-    elif folder != "code" and scene.chance(_BUILT):
+    elif folder in ("en", "zh") and scene.chance(_BUILT):
         (slot,) = scene.rng.choices(("clue", "report", "everyday"), (5, 2, 3))
         passage = _slot(scene, slot if personal else f"plain_{slot}")
         (text, kind), *rest = passage
@@ -108,11 +109,9 @@ def request(scene: Scene, personal: bool) -> Passage:
 
 
 def topic(scene: Scene, personal: bool) -> Passage:
-    """A request about someone famous, or now and then about an ordinary person."""
-    if personal and scene.chance(0.7):
-        return request(scene, personal)
+    """A request about a person, famous or not, or the same request about a thing."""
     closing = " " + scene.word("closing") if scene.chance(0.15) else ""
-    return _as_typed(scene, concat(_slot(scene, "private_topic" if personal else "topic"), closing))
+    return _as_typed(scene, concat(_slot(scene, "topic" if personal else "plain_topic"), closing))
 
 
 def paragraph(scene: Scene, personal: bool) -> Passage:
@@ -132,7 +131,7 @@ def mail(scene: Scene, personal: bool) -> Passage:
     def part(name: str, probability: float) -> Passage:
         return _slot(scene, name if personal and scene.chance(probability) else f"plain_{name}")
 
-    head = concat(part("mail_head", 1), "\n\n") if scene.chance(0.25) else []
+    head = concat(part("mail_head", 1), "\n\n") if scene.chance(0.45) else []
     greeting, signature = part("greeting", 0.8), part("signature", 0.9)
     body = [
         _frame(scene, scene.language, personal and scene.chance(0.4)) for _ in range(scene.rng.randint(1, 2))
@@ -169,9 +168,14 @@ def snippet(scene: Scene, personal: bool) -> Passage:
     return join("\n", (_frame(scene, "code", flag) for flag in flags))
 
 
+def terminal(scene: Scene, personal: bool) -> Passage:
+    """A piece of a shell session or a settings file, which makes sense only alone."""
+    return _frame(scene, "terminal", personal)
+
+
 def pasted(scene: Scene, personal: bool) -> Passage:
     """Code or data with a question about it."""
-    body = scene.rng.choice((snippet, structured))(scene, personal)
+    body = scene.rng.choice((snippet, snippet, structured, structured, terminal, listing))(scene, personal)
     if scene.chance(0.4):
         body = wrap(scene, "fence", body)
     return wrap(scene, "around_paste", body)
@@ -208,7 +212,7 @@ def with_windows_line_ends(passage: Passage) -> Passage:
 
 
 # How often each form is drawn.
-DOCUMENTS: dict[Document, int] = {
+_CHINESE: dict[Document, int] = {
     sentence: 32,
     request: 10,
     topic: 4,
@@ -222,4 +226,6 @@ DOCUMENTS: dict[Document, int] = {
     tool_message: 3,
     bare_value: 3,
 }
-FURTHER_DOCUMENTS: dict[Document, int] = {sentence: 10, request: 3, paragraph: 2, mail: 2, form: 3}
+_ENGLISH = _CHINESE | {sentence: 38, mail: 7, terminal: 8, listing: 6}
+_FURTHER: dict[Document, int] = {sentence: 13, request: 3, paragraph: 2, mail: 2, form: 2}
+FORMS = {"en": _ENGLISH, "zh": _CHINESE} | dict.fromkeys(FURTHER_LANGUAGES, _FURTHER)

@@ -11,7 +11,7 @@ from .locales import HOME_LOCALES, draw_name_lists, name_lists, russian_name_lis
 Word = Callable[[str], str]
 
 # In a further language, the share of people who have a name of that language.
-_LOCAL = 0.88
+_LOCAL = 0.8
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +33,8 @@ PARTS: dict[str, Callable[[Person], str]] = {
     "p_upper": lambda person: person.full.upper(),
     "p_lower": lambda person: person.full.lower(),
     "p_first_lower": lambda person: person.first.lower(),
+    "p_initial": lambda person: person.first[0],
+    "p_last_initial": lambda person: person.last[0].upper(),
     "p_first_upper": lambda person: person.first.upper(),
     "p_last_upper": lambda person: person.last.upper(),
     "fn": lambda person: person.first_ascii,
@@ -48,9 +50,7 @@ def draw_person(rng: Random, language: str, word: Word) -> Person:
     """Someone who might appear in a text in `language`. `word` draws from that language's word lists."""
     if language in HOME_LOCALES and rng.random() < _LOCAL:
         first, last, full = _local(rng, language, word)
-        return Person(
-            first, last, full, _ascii(first) or "alex", _ascii(last) or word("pinyin_surname").lower()
-        )
+        return _person(first, last, full, word)
     chinese, pinyin = (0.88, 0.92) if language == "zh" else (0.015, 0.09)
     roll = rng.random()
     if roll < chinese:
@@ -67,7 +67,10 @@ def _local(rng: Random, language: str, word: Word) -> tuple[str, str, str]:
     if language in ("ja", "ko"):
         first, last = word("given_name"), word("family_name")
         gap = rng.choice(("", "", " ")) if language == "ja" else ""
-        return first, last, word("foreign_name") if rng.random() < 0.06 else last + gap + first
+        return first, last, word("foreign_name") if rng.random() < 0.12 else last + gap + first
+    if language == "ru" and rng.random() < 0.12:
+        first, last = word("given_name"), word("family_name")
+        return first, last, f"{first} {last}"
     if language == "ru":
         first, middle, last = map(rng.choice, russian_name_lists(rng.choice(("male", "female"))))
         forms = (f"{last} {first} {middle}", f"{first} {middle}", f"{last} {first[0]}.{middle[0]}.")
@@ -113,7 +116,13 @@ def _international(rng: Random, word: Word) -> Person:
         full = f"{first[0]}. {last}"
     else:
         full = f"{first} {last}"
-    return Person(first, last, full, _ascii(first) or "alex", _ascii(last) or "ivanov")
+    return _person(first, last, full, word)
+
+
+def _person(first: str, last: str, full: str, word: Word) -> Person:
+    """A name in another script gets an unrelated one for its mail address."""
+    first_ascii = _ascii(first) or _ascii(word("everyday_first"))
+    return Person(first, last, full, first_ascii, _ascii(last) or _ascii(word("world_last")))
 
 
 def _ascii(name: str) -> str:

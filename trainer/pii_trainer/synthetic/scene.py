@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from random import Random
 
 from .corpus import Corpus
+from .grammar import PARTICLES, particle
 from .locales import HOME_LOCALES, Locales
 from .passage import Passage, text_of
 from .people import PARTS, Person, draw_person
@@ -22,6 +23,8 @@ class Scene:
     # Placeholders stand where values would, which gives every personal frame a clean twin.
     blank: bool = False
     cast: dict[tuple[str, int], Person] = field(default_factory=dict)
+    # A list named `same_...` is drawn once for each person, as a login name must be.
+    kept: dict[tuple[str, Person], Passage] = field(default_factory=dict)
 
     def chance(self, probability: float) -> bool:
         """True with the given `probability`."""
@@ -52,11 +55,22 @@ class Scene:
             else:
                 pieces.append((str(rng.randint(node.low, node.high)).zfill(node.width), None))
 
+    def _person(self, language: str, person: int) -> Person:
+        if (language, person) not in self.cast:
+            self.cast[language, person] = draw_person(self.rng, language, self.word)
+        return self.cast[language, person]
+
     def _expand_slot(self, name: str, language: str, person: int, pieces: Passage) -> None:
         if name in PARTS:
-            if (language, person) not in self.cast:
-                self.cast[language, person] = draw_person(self.rng, language, self.word)
-            pieces.append((PARTS[name](self.cast[language, person]), None))
+            pieces.append((PARTS[name](self._person(language, person)), None))
+        elif name in PARTICLES:
+            pieces.append((particle(name, text_of(pieces)), None))
+        elif name.startswith("same_"):
+            key = name, self._person(language, person)
+            if key not in self.kept:
+                entry = self.rng.choice(self.corpus.words[language][name].entries)
+                self._expand(entry, language, person, self.kept.setdefault(key, []))
+            pieces += self.kept[key]
         elif name in COMPUTED:
             pieces.append((COMPUTED[name](self.rng, self.locales), None))
         elif name in LOCAL:

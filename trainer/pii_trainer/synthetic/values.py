@@ -10,6 +10,7 @@ from random import Random
 from stdnum import iban, luhn
 from stdnum.cn import ric
 
+from .grammar import CASES, russian_name
 from .locales import Locales, chinese_words, english_words, foreign_words, towns, words_of_class
 
 _CARDS = (("4", 16),) * 5 + (("51", 16), ("53", 16), ("55", 16), ("2223", 16), ("34", 15), ("37", 15))
@@ -65,6 +66,10 @@ def _plural(rng: Random, _: Locales) -> str:
     return re.sub(r"(?<=[^aeiou])y$", "ie", noun) + ("es" if noun.endswith(("s", "x", "ch", "sh")) else "s")
 
 
+def _russian(case: str) -> Callable[[Random, Locales], str]:
+    return lambda rng, _: russian_name(rng, case)
+
+
 def _one_line(rng: Random, address: str) -> str:
     return address.replace("\n", rng.choice((", ", ", ", ", ", " ")))
 
@@ -75,6 +80,7 @@ COMPUTED: dict[str, Callable[[Random, Locales], str]] = {
     "v_iban": _iban,
     "v_resident_id": _resident_id,
     "v_jwt": _jwt,
+    **{f"v_{case}": _russian(case) for case in CASES},
     "v_encoded": lambda rng, _: base64.b64encode(rng.randbytes(rng.randint(12, 40))).decode(),
     "v_address": lambda rng, locales: _one_line(rng, locales.draw("address")),
     "v_address_lines": lambda _, locales: locales.draw("address"),
