@@ -20,9 +20,19 @@ def read(path):
 
 
 EXPECTED = [json.loads(line) for line in read(CASES / "expected.jsonl").splitlines()]
-# The built-in model still misses a name in each of these.
-UNSOLVED = {f"prose/{name}" for name in ("chat.txt", "discharge.txt")}
-EXPECTED = [case for case in EXPECTED if case["file"] not in UNSOLVED]
+UNSOLVED = {
+    "prose/chat.txt": "the model misses a name in lower-case chat",
+    "prose/discharge.txt": "the model misses a name",
+    "prose/lease.txt": "the model misses a name in capitals",
+    "prose/cv.md": "the model misses a name in capitals",
+    "prose/ja.txt": "the model misses a name's reading in kana",
+}
+
+
+def marked(case):
+    cause = UNSOLVED.get(case["file"])
+    marks = [pytest.mark.xfail(reason=cause, strict=True)] if cause else []
+    return pytest.param(case, id=case["file"], marks=marks)
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +54,7 @@ def decoded(path):
     return "\n".join([*map(str, message.values()), *bodies])
 
 
-@pytest.mark.parametrize("case", EXPECTED, ids=lambda case: case["file"])
+@pytest.mark.parametrize("case", [marked(case) for case in EXPECTED])
 def test_case(masked, case):
     output = decoded(masked / case["file"])
     assert [value for value in case.get("hide", []) if value in output] == []

@@ -12,9 +12,9 @@ from pii_installer.export.privacy_filter.config import architecture
 from pii_manifests.documents import read_json
 from pii_trainer.datasets import Example
 from pii_trainer.evaluation import Scores, score
+from pii_worker.detect.boundaries import repair
 from pii_worker.model.decoding import decode
 from pii_worker.model.loading import read_adapter
-from pii_worker.model.repair import repair
 from pii_worker.model.tags import Floats
 from pii_worker.model.tokens import Ints, Tokens
 from pii_worker.model.windows import plan_windows

@@ -14,6 +14,8 @@ KINDS = (
     "private_date",
     "private_person",
 )
+EXTRA_KINDS = ("organization", "location")
+"""The built-in model finds these too, but they are off unless a policy lists them."""
 
 _KIND_NAME = re.compile(r"[a-z][a-z0-9]*(?:_[a-z0-9]+)*")
 _MAX_KIND_LENGTH = 64

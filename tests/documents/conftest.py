@@ -10,7 +10,6 @@ from pii_worker.engine import Engine
 from pii_worker.formats import FORMATS
 from pii_worker.masking.edits import replacements
 from pii_worker.masking.restoring import restore_document
-from pii_worker.monitor import Monitor
 
 
 class Masked(NamedTuple):
@@ -51,8 +50,8 @@ def mask():
 
     def run(format, data, style="numbered"):
         document = FORMATS[format].read(data)
-        masker = engine.masker(style, "key" if style == "hash" else None)
-        [edits] = masker.mask(engine.read([document], monitor=Monitor()), engine.read)
-        return Masked(format, document.rebuilt(replacements(edits)), masker.entries)
+        session = engine.session(style, "key" if style == "hash" else None)
+        [edits] = session.mask(session.read([document]))
+        return Masked(format, document.rebuilt(replacements(edits)), session.entries)
 
     return run

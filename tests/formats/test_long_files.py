@@ -30,11 +30,10 @@ def streamed(engine, text, format="text", *, twice=False, detect=None):
     def chunks():
         return (text[at : at + 100] for at in range(0, len(text), 100))
 
-    masker = engine.masker("label", None, memory=1000)
+    session = engine.session("label", None, memory=1 << 20)
+    session.read = detect or session.read
     again = chunks if twice else None
-    stretches = list(
-        stream.mask_stream(chunks(), FORMATS[format], detect or engine.read, masker, print, again)
-    )
+    stretches = list(stream.mask_stream(chunks(), FORMATS[format], session, print, again))
     assert len(stretches) > 2
     return "".join(apply_edits(stretch.text, stretch.edits) for stretch in stretches)
 

@@ -8,13 +8,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pii_worker import InputError, Span, Text, Vault
-from pii_worker.detect.pipeline import Detection
+from pii_worker.detect.detection import Detection
+from pii_worker.detect.known import KnownValues
+from pii_worker.detect.merge import Candidate, Rank
 from pii_worker.detect.views import Viewed
 from pii_worker.formats import read_text
 from pii_worker.masking import check_options, restore
 from pii_worker.masking.masker import Masker
 from pii_worker.masking.placeholders import STYLES
-from pii_worker.masking.request import redact_detected
+from pii_worker.session import Session
 
 MAIL = "maria.keller@fastmail.com"
 
@@ -23,12 +25,15 @@ def redact_texts(texts, found, *, style="numbered", vault=None, key=None, kinds=
     """Mask `texts` as if a detector had `found` these spans."""
 
     def detections(documents, spans):
-        return [Detection(Viewed(document), its) for document, its in zip(documents, spans, strict=True)]
+        candidates = [[Candidate(span, Rank.INFERRED) for span in its] for its in spans]
+        return [Detection(Viewed(one), its) for one, its in zip(documents, candidates, strict=True)]
 
-    masker = Masker(style, key, kinds=kinds)
-    masker.adopt(Vault(vault))
-    again = detect and (lambda documents: detections(documents, detect(documents)))
-    return redact_detected(detections(map(read_text, texts), found), masker, again)
+    def read(documents):
+        return detections(documents, detect(documents) if detect else [[] for _ in documents])
+
+    session = Session(read, KnownValues(), Masker(style, key, kinds=kinds))
+    session.adopt(Vault(vault))
+    return session.redact(detections(map(read_text, texts), found))
 
 
 def first(text, value, kind="private_person"):
@@ -107,7 +112,7 @@ def test_a_value_found_in_one_text_is_masked_in_the_others(style):
     texts = [Text("ask Maria first"), Text("my name is Maria")]
     results = redact_texts(texts, [[], [first(texts[1].text, "Maria")]], **options_for(style))
     assert "Maria" not in results[0].text
-    assert results[0].spans == [Span(4, 4 + len("Maria"), "private_person", 1.0, "repeat")]
+    assert results[0].spans == [Span(4, 4 + len("Maria"), "private_person", 0.9, "repeat")]
     assert results[1].spans == [first(texts[1].text, "Maria")]
 
 

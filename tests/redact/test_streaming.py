@@ -10,13 +10,15 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from pii_worker import Span, Vault
+from pii_worker.detect.detection import Detection
+from pii_worker.detect.known import KnownValues
 from pii_worker.detect.merge import Candidate, Rank
-from pii_worker.detect.pipeline import Detection
 from pii_worker.detect.views import Viewed
 from pii_worker.files import stream
 from pii_worker.formats import FORMATS, structures
 from pii_worker.masking.edits import apply_edits
 from pii_worker.masking.masker import Masker
+from pii_worker.session import Session
 
 WINDOW = 96
 VALUE = re.compile(
@@ -40,12 +42,12 @@ class Run:
 
     def __init__(self, text, suffix, step=17, style="numbered", memory=None):
         self.suffix, self.step, self.read = suffix, step, []
-        masker = Masker(style, memory=memory)
+        session = Session(self._detect, KnownValues(memory), Masker(style, keeps_entries=memory is None))
         format, chunks = self._chunks(text)
-        stretches = list(stream.mask_stream(chunks, format, self._detect, masker, lambda _: None))
+        stretches = list(stream.mask_stream(chunks, format, session, lambda _: None))
         assert "".join(stretch.text for stretch in stretches) == text
         self.text = "".join(apply_edits(stretch.text, stretch.edits) for stretch in stretches)
-        self.vault = Vault(masker.entries)
+        self.vault = Vault(session.entries)
 
     def restored(self):
         format, chunks = self._chunks(self.text)
@@ -65,7 +67,7 @@ class Run:
             for part in viewed.parts
             for match in VALUE.finditer(part.view.text)
         ]
-        return Detection(viewed, [span for span, _ in viewed.placed(found)])
+        return Detection(viewed, found)
 
 
 def labelled(text):
@@ -184,14 +186,16 @@ def test_a_placeholder_shown_after_its_number_was_used_still_restores():
 
 
 def test_without_a_vault_recent_values_are_remembered_and_old_ones_are_not():
-    masker = Masker("label", memory=40)
+    session = Session(None, KnownValues(40), Masker("label", keeps_entries=False))
+    session.read = lambda documents: [Detection(Viewed(document), []) for document in documents]
 
     def mask(text, found):
         document = FORMATS["text"].read(text)
-        [edits] = masker.mask([Detection(Viewed(document), [Span(0, len(text), "account")] * found)])
+        candidates = [Candidate(Span(0, len(text), "account"), Rank.RULE)] * found
+        [edits] = session.mask([Detection(Viewed(document), candidates)])
         return apply_edits(text, edits)
 
     for number in range(10):
         mask(f"member-{number}", found=True)
     assert mask("member-0 member-9", found=False) == "member-0 <ACCOUNT>"
-    assert masker.entries == {}
+    assert session.entries == {}

@@ -112,14 +112,14 @@ def test_a_secret_is_found_where_it_recurs_as_a_whole_word(standin):
     [
         ("Okafor", "private_person", True),
         ("李娜", "private_person", True),
-        ("Li", "private_person", False),
         ("李", "private_person", False),
         ("will", "private_person", False),
         ("1234", "common_secret", False),
-        ("Okafor", "account", False),
+        ("okafor", "account", True),
+        ("Okafor", "private_address", False),
     ],
 )
-def test_only_distinctive_names_and_secrets_repeat(detector, value, kind, repeated):
+def test_only_distinctive_names_accounts_and_secrets_repeat(detector, value, kind, repeated):
     spans = detector.detect(
         f"{value} and {value}", policy={"patterns": {kind: [f"^{value}"]}, "model": False}
     )

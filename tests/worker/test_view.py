@@ -6,10 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.robustness.view_target import PARTS, check_view
-from pii_worker import Span
 from pii_worker.formats.syntax import JSON_STRING, decoded
-from pii_worker.text.markup import rejoined
-from pii_worker.text.view import DEPTH, make_view
+from pii_worker.text.view import DEPTH, View, make_view
 
 
 @pytest.mark.parametrize(
@@ -142,7 +140,7 @@ def test_encodings_and_markup_are_read_through(text, read):
     ],
 )
 def test_look_alikes_are_left_as_they_are(text):
-    assert make_view(text) == (text, (), ())
+    assert make_view(text) == View(text)
 
 
 def test_decoding_stops_at_its_depth():
@@ -175,15 +173,6 @@ def test_masks_cover_the_value_and_go_around_markup(text, value, masked):
     view = make_view(text)
     start = view.text.index(value)
     assert [text[first:last] for first, last in view.to_pieces(start, start + len(value))] == masked
-
-
-def test_pieces_of_one_value_are_rejoined_and_separate_values_are_not():
-    text = "<b>Ann</b> Lee, Bo Cy<br>Di\x1b[0mEd"
-    spans = [
-        Span(at := text.index(word), at + len(word), "x") for word in ("Ann", "Lee", "Bo", "Cy", "Di", "Ed")
-    ]
-    whole = [text[span.start : span.end] for span in rejoined(text, spans)]
-    assert whole == ["Ann</b> Lee", "Bo", "Cy", "Di\x1b[0mEd"]
 
 
 @given(st.lists(st.sampled_from(PARTS), max_size=30))

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Collection, Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from pii_manifests.documents import load_runtime
@@ -11,14 +11,14 @@ from pii_manifests.manifest import RuntimeManifest
 from pii_worker import formats, rules
 from pii_worker.cache import Cache
 from pii_worker.detect import pipeline
-from pii_worker.detect.pipeline import Detection
+from pii_worker.detect.detection import Detection
+from pii_worker.detect.known import KnownValues
 from pii_worker.detect.reading import Reader
 from pii_worker.errors import InputError, LimitError
 from pii_worker.formats.document import Document
 from pii_worker.limits import DEFAULT_CACHE_MB, DEFAULT_MAX_TEXT_MB, MAX_TEXTS, MIB, check_settings
-from pii_worker.masking import Redaction, Style, Vault, check_options
+from pii_worker.masking import Redaction, Style, Vault
 from pii_worker.masking.masker import Masker
-from pii_worker.masking.request import redact_detected
 from pii_worker.model.loading import BUILTIN, load_model
 from pii_worker.model.reader import Model
 from pii_worker.model.tags import BIAS_NAMES
@@ -26,12 +26,15 @@ from pii_worker.monitor import Monitor
 from pii_worker.policy.compiled import CompiledPolicy, Detectors
 from pii_worker.policy.patterns import Budget
 from pii_worker.policy.settings import PolicyLike, as_policy, overlay, parse_policy, to_json
+from pii_worker.session import Session
 from pii_worker.text.offsets import length
 from pii_worker.text.spans import Text
 
 ManifestLike = RuntimeManifest | str | os.PathLike[str]
 
 _LARGE_POLICY_BYTES = MIB
+# `detect` seeks only these again. The shape of the other kinds gives them away wherever they stand.
+_RECURRING_IN_A_TEXT = ("private_person", "common_secret", "account")
 
 
 class Redactions(NamedTuple):
@@ -101,8 +104,11 @@ class Engine:
         return size
 
     def detect(self, texts: Sequence[Text], policy: PolicyLike | None, monitor: Monitor) -> list[Detection]:
-        """Find the values in a request's `texts`, under its `policy` laid over the engine's."""
-        return self._detect(texts, self.policy_for(policy), monitor)
+        """Find the values in each of a request's `texts`. Its `policy` is laid over the engine's."""
+        return [
+            pipeline.conclude([detection], KnownValues(), _RECURRING_IN_A_TEXT)[0]
+            for detection in self.read_texts(texts, self.policy_for(policy), monitor)
+        ]
 
     def redact(
         self,
@@ -114,16 +120,12 @@ class Engine:
         monitor: Monitor,
     ) -> Redactions:
         """Mask a request's `texts`. The arguments are those of `Detector.redact_many`."""
-        check_options(style, key)
-        held = Vault(vault)
-        compiled = self.policy_for(policy)
-        detections = self._detect(texts, compiled, monitor)
+        held, compiled = Vault(vault), self.policy_for(policy)
+        session = self.session(style, key, compiled, monitor=monitor.quiet())
+        detections = self.read_texts(texts, compiled, monitor)
         monitor.complete()
-        masker = self.masker(style, key, compiled)
-        masker.adopt(held)
-        results = redact_detected(
-            detections, masker, lambda masked: self.read(masked, compiled, monitor.quiet())
-        )
+        session.adopt(held)
+        results = session.redact(detections)
         return Redactions(results, detections, results[-1].vault if results else held)
 
     def read(
@@ -132,15 +134,11 @@ class Engine:
         policy: CompiledPolicy | None = None,
         monitor: Monitor | None = None,
     ) -> list[Detection]:
-        """Find the values in `documents`, whose size the caller has checked.
+        """What each of `documents` shows by itself, unmerged. The caller has checked their size."""
+        reader = Reader(policy or self.policy, self._model, self.cache)
+        return pipeline.read(documents, reader, monitor or Monitor())
 
-        `policy` defaults to the engine's.
-        """
-        return pipeline.detect(
-            documents, Reader(policy or self.policy, self._model, self.cache), monitor or Monitor()
-        )
-
-    def masker(
+    def session(
         self,
         style: Style,
         key: str | bytes | None,
@@ -148,11 +146,23 @@ class Engine:
         *,
         other_kinds: Collection[str] = (),
         memory: int | None = None,
-    ) -> Masker:
-        """A masker that obeys `policy`, and also knows the placeholders of `other_kinds`. See `Masker`."""
+        monitor: Monitor | None = None,
+    ) -> Session:
+        """A session that obeys `policy`, which defaults to the engine's.
+
+        Args:
+            style: How placeholders look.
+            key: The secret for the style "hash".
+            other_kinds: Further kinds whose placeholders a text may already show.
+            memory: Keep no vault, and remember only about this many characters of the latest values.
+            monitor: Can cancel its readings.
+        """
         compiled = policy or self.policy
         allows = (lambda value: compiled.allows(value, Budget(len(value)))) if compiled.has_allowed else None
-        return Masker(style, key, kinds=[*compiled.kinds, *other_kinds], allows=allows, memory=memory)
+        masker = Masker(style, key, kinds=[*compiled.kinds, *other_kinds], keeps_entries=memory is None)
+        return Session(
+            partial(self.read, policy=compiled, monitor=monitor), KnownValues(memory, allows), masker
+        )
 
     def policy_for(self, policy: PolicyLike | None) -> CompiledPolicy:
         """A request's `policy`, laid over the engine's and compiled."""
@@ -161,7 +171,8 @@ class Engine:
         document = to_json(overlay(self._settings, as_policy(policy)))
         return (self._large_policy if len(document) > _LARGE_POLICY_BYTES else self._policies)(document)
 
-    def _detect(self, texts: Sequence[Text], policy: CompiledPolicy, monitor: Monitor) -> list[Detection]:
+    def read_texts(self, texts: Sequence[Text], policy: CompiledPolicy, monitor: Monitor) -> list[Detection]:
+        """`read` for a request's `texts`, which must be within the limits and valid in their formats."""
         self.check(texts)
         # With rules off, the model reads a plain text as its makers' runtime would give it.
         find_tables = policy.uses_rules or policy.has_fields
@@ -179,6 +190,9 @@ class Engine:
         """It takes the policy as JSON, which unlike lists can be a cache's key."""
         policy = parse_policy(document, "the policy")
         model = self._model if policy.model is False else self.model()
-        kinds, scores = ((), {}) if model is None else (model.kinds, model.manifest.min_score)
-        detectors = Detectors(rules.KINDS_FOUND, rules.KINDS_FOUND_UNDER_LABELS, kinds, scores, BIAS_NAMES)
+        kinds, extra = ((), ()) if model is None else (model.kinds, model.extra_kinds)
+        scores = {} if model is None else model.manifest.min_score
+        detectors = Detectors(
+            rules.KINDS_FOUND, rules.KINDS_FOUND_UNDER_LABELS, kinds, extra, scores, BIAS_NAMES
+        )
         return CompiledPolicy(policy, detectors, Budget() if budgeted else None)

@@ -16,11 +16,11 @@ from pii_manifests.cpu import allowed_cores
 from pii_manifests.labels import suggest_kind
 from pii_manifests.manifest import RuntimeManifest
 from pii_worker.cache import Cache
+from pii_worker.detect.boundaries import repair
 from pii_worker.model.decoding import decode
 from pii_worker.model.graph import Graph, Output
 from pii_worker.model.inference import Inference
 from pii_worker.model.loading import read_adapter
-from pii_worker.model.repair import repair
 from pii_worker.model.session import open_session
 from pii_worker.model.tokens import Ints, Tokenizer, Tokens
 from pii_worker.monitor import Monitor

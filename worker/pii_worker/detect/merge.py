@@ -11,9 +11,10 @@ from pii_worker.text.spans import Span
 class Rank(IntEnum):
     """Whose label wins where spans overlap."""
 
-    INFERRED = 0
-    RULE = 1
-    POLICY = 2
+    REPEAT = 0
+    INFERRED = 1
+    RULE = 2
+    POLICY = 3
 
 
 class Candidate(NamedTuple):
@@ -41,7 +42,11 @@ def _united(group: list[Candidate], end: int) -> Candidate:
     if len(group) == 1:
         return group[0]
     span, rank = max(group, key=lambda one: (one.rank, one.span.end - one.span.start, one.span.score))
-    score = max(one.span.score for one in group if one.span.label == span.label)
+    # A recurrence says nothing of this place, so it does not raise a detector's score.
+    alike = (
+        one for one in group if one.span.label == span.label and (one.rank != Rank.REPEAT or one.rank == rank)
+    )
+    score = max(one.span.score for one in alike)
     return Candidate(Span(group[0].span.start, end, span.label, score, span.source), rank)
 
 

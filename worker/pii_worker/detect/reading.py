@@ -1,44 +1,49 @@
-"""Running the rules and the model over pieces of text, each on its own. The model's findings are cached."""
+"""Running the rules and the model over parts of documents, each on its own. The results are cached."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from pii_worker import rules
 from pii_worker.cache import Cache
+from pii_worker.detect.detection import Guesses
 from pii_worker.detect.merge import Candidate, Rank
 from pii_worker.detect.views import Part
-from pii_worker.model.reader import Model
+from pii_worker.model.reader import Model, Reading
 from pii_worker.monitor import Monitor
 from pii_worker.policy.compiled import CompiledPolicy
 from pii_worker.text.spans import Range, Span
-from pii_worker.text.view import View, make_view, without_surrogates
+from pii_worker.text.view import without_surrogates
 
 _SPAN_BYTES = 160
 # The rules read a text this short about as fast as the cache answers.
 _SHORTEST_CACHED = 200
+_UNREAD = Reading([], 0, None)
+
+_Identity = tuple[str, str | None, bool]
 
 
 class Request(NamedTuple):
-    """`text` is decoded by its format, but not yet viewed. `context` is read before it."""
+    """A `part` to read. `context` is read before it."""
 
-    text: str
+    part: Part
     context: str | None
     by_model: bool = True
 
 
 class Findings(NamedTuple):
-    """What was found in a request's text, in that text's offsets. The policy has not filtered it yet."""
+    """What was found in a request's part. The policy has not filtered it yet."""
 
-    candidates: tuple[Candidate, ...]
-    tokens: int = 0
-    sensitivity: float | None = None
+    by_rules: Sequence[Candidate]
+    guesses: Guesses | None
+    tokens: int
+    sensitivity: float | None
 
-    def in_document(self, part: Part) -> Iterator[Candidate]:
-        """The candidates at their places, if the request's text was `part`'s."""
-        return (
-            Candidate(span.moved(*part.from_decoded(span.start, span.end)), rank)
-            for span, rank in self.candidates
-        )
+
+class _Result(NamedTuple):
+    """What holds wherever a text stands. The rules' spans count in the decoded text."""
+
+    by_rules: Sequence[Span]
+    by_model: Reading = _UNREAD
 
 
 class Reader:
@@ -50,83 +55,88 @@ class Reader:
         self._cache = cache
         self._policy_key = cache.key(policy.fingerprint)
 
-    def read(
-        self, requests: Sequence[Request], monitor: Monitor, made: Mapping[str, View] | None = None
-    ) -> list[Findings]:
-        """The findings for each of `requests`. `made` has any views of their texts that exist already.
+    def read(self, requests: Sequence[Request], monitor: Monitor) -> list[Findings]:
+        """The findings for each of `requests`. Equal ones are read once, and the rest in shared batches."""
+        identities = [(part.decoded.text, context, by_model) for part, context, by_model in requests]
+        results: dict[_Identity, _Result] = {}
+        fresh: dict[_Identity, bytes | None] = {}
+        for_model: dict[_Identity, tuple[Request, Sequence[Range]]] = {}
+        for identity, request in dict(zip(identities, requests, strict=True)).items():
+            key = self._key(*identity)
+            if key and (cached := self._cache.get(key, _Result)):
+                results[identity] = cached
+                continue
+            monitor.check()
+            spans, reported = self._by_rules(request)
+            results[identity], fresh[identity] = _Result(spans), key
+            if request.by_model:
+                for_model[identity] = request, reported
+        for identity, reading in zip(
+            for_model, self._by_model(list(for_model.values()), monitor), strict=False
+        ):
+            results[identity] = results[identity]._replace(by_model=reading)
+        for identity, key in fresh.items():
+            if key:
+                result = results[identity]
+                self._cache.put(
+                    key, result, _SPAN_BYTES * (len(result.by_rules) + len(result.by_model.spans))
+                )
+        return [
+            self._findings(*each) for each in zip(requests, map(results.__getitem__, identities), strict=True)
+        ]
 
-        Equal requests are read once, and the rest in shared batches.
-        """
-        keys = {request: self._key(request) for request in requests}
-        known = {
-            request: found
-            for request, key in keys.items()
-            if key and (found := self._cache.get(key, Findings))
-        }
-        views: dict[Request, View] = {}
-        reported: dict[Request, Sequence[Range]] = {}
-        for request in keys:
-            if request not in known:
-                monitor.check()
-                view = (made and made.get(request.text)) or make_view(request.text)
-                candidates, reported[request] = self._by_rules(request, view)
-                known[request] = Findings(candidates)
-                views[request] = view if self.policy.uses_rules else View(without_surrogates(request.text))
-        for request, inferred in self._by_model(views, reported, monitor):
-            known[request] = inferred._replace(candidates=known[request].candidates + inferred.candidates)
-        for request in views:
-            if key := keys[request]:
-                self._cache.put(key, known[request], _SPAN_BYTES * len(known[request].candidates))
-        return [known[request] for request in requests]
-
-    def _key(self, request: Request) -> bytes | None:
-        by_model = request.by_model and self._model is not None
-        if not by_model and len(request.text) < _SHORTEST_CACHED:
+    def _key(self, text: str, context: str | None, by_model: bool) -> bytes | None:
+        by_model = by_model and self._model is not None
+        if not by_model and len(text) < _SHORTEST_CACHED:
             return None
-        parts = (part.encode("utf-8", "surrogatepass") for part in (request.text, request.context or ""))
+        parts = (part.encode("utf-8", "surrogatepass") for part in (text, context or ""))
         return self._cache.key(self._policy_key, bytes([by_model]), *parts)
 
-    def _by_rules(self, request: Request, view: View) -> tuple[tuple[Candidate, ...], list[Range]]:
-        """What the rules find, and where in `view` lies that which the policy will report."""
-        candidates: list[Candidate] = []
+    def _by_rules(self, request: Request) -> tuple[list[Span], list[Range]]:
+        """What the rules find, and where in the view lies that which the policy will report."""
+        found: list[Span] = []
         reported: list[Range] = []
+        view = request.part.view
         lead_in = f"{without_surrogates(request.context)}: " if request.context else ""
         for each in (view, *view.earlier) if self.policy.rule_kinds else ():
-            spans = rules.find(lead_in + each.text, self.policy.rule_kinds) if each.text else ()
-            candidates += _candidates(spans, len(lead_in), each, Rank.RULE)
-            if each is view:
-                wanted = filter(self.policy.is_wanted, spans)
-                reported = [(span.start - len(lead_in), span.end - len(lead_in)) for span in wanted]
-        return tuple(candidates), reported
+            for span in rules.find(lead_in + each.text, self.policy.rule_kinds) if each.text else ():
+                start, end = max(span.start - len(lead_in), 0), span.end - len(lead_in)
+                if end > 0:
+                    found.append(span.moved(*each.to_original(start, end)))
+                    if each is view and self.policy.is_wanted(span):
+                        reported.append((start, end))
+        return found, reported
 
-    def _by_model(
-        self, views: dict[Request, View], reported: dict[Request, Sequence[Range]], monitor: Monitor
-    ) -> Iterator[tuple[Request, Findings]]:
-        requests = [request for request in views if request.by_model]
-        if self._model is None or not requests:
-            return
-        lead_ins = [self._model.lead_in(without_surrogates(request.context or "")) for request in requests]
-        inputs = [lead_in + views[request].text for lead_in, request in zip(lead_ins, requests, strict=True)]
+    def _by_model(self, work: Sequence[tuple[Request, Sequence[Range]]], monitor: Monitor) -> list[Reading]:
+        if self._model is None or not work:
+            return []
+        inputs = [self._input(self._model, request) for request, _ in work]
         known = [
-            [(start + len(lead_in), end + len(lead_in)) for start, end in reported[request]]
-            for lead_in, request in zip(lead_ins, requests, strict=True)
+            [(start + lead_in, end + lead_in) for start, end in reported]
+            for (_, lead_in), (_, reported) in zip(inputs, work, strict=True)
         ]
         policy = self.policy
-        readings = self._model.read(
-            inputs, policy.biases, policy.argmax, monitor, screen=policy.screen, known=known
+        texts = [text for text, _ in inputs]
+        return self._model.read(
+            texts, policy.biases, policy.argmax, monitor, screen=policy.screen, known=known
         )
-        for request, lead_in, text, reading in zip(requests, lead_ins, inputs, readings, strict=True):
-            spans = reading.spans
-            if self.policy.uses_rules:
-                spans = [span for span in spans if not rules.is_harmless(text, span)]
-            candidates = tuple(_candidates(spans, len(lead_in), views[request], Rank.INFERRED))
-            yield request, Findings(candidates, reading.tokens, reading.sensitivity)
+
+    def _input(self, model: Model, request: Request) -> tuple[str, int]:
+        """What the model reads, and how much of that is lead-in."""
+        lead_in, part = model.lead_in(without_surrogates(request.context or "")), request.part
+        # With rules off, the model reads the text as its makers' runtime would give it.
+        text = part.view.text if self.policy.uses_rules else without_surrogates(part.decoded.text)
+        return lead_in + text, len(lead_in)
+
+    def _findings(self, request: Request, result: _Result) -> Findings:
+        spans, tokens, sensitivity = result.by_model
+        guesses = None
+        if self._model and spans:
+            text, lead_in = self._input(self._model, request)
+            contract = self._model.adapter.adjusts_ips_and_urls
+            guesses = Guesses(text, spans, request.part, lead_in, self.policy.uses_rules, contract)
+        return Findings(list(_placed(result.by_rules, request.part)), guesses, tokens, sensitivity)
 
 
-def _candidates(spans: Iterable[Span], lead_in: int, view: View, rank: Rank) -> Iterator[Candidate]:
-    """`spans` of a lead-in followed by `view.text`, in the offsets of the view's original."""
-    for span in spans:
-        if span.end > lead_in:
-            yield Candidate(
-                span.moved(*view.to_original(max(span.start - lead_in, 0), span.end - lead_in)), rank
-            )
+def _placed(spans: Sequence[Span], part: Part) -> Iterator[Candidate]:
+    return (Candidate(span.moved(*part.from_decoded(span.start, span.end)), Rank.RULE) for span in spans)

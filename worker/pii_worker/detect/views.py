@@ -14,7 +14,7 @@ from pii_worker.detect.merge import Candidate, Rank, merge, whole_characters
 from pii_worker.formats.document import Document, Segment
 from pii_worker.formats.syntax import decoded, is_number
 from pii_worker.text.literals import Finder
-from pii_worker.text.spans import Range
+from pii_worker.text.spans import Range, Span
 from pii_worker.text.view import View, make_view
 
 
@@ -82,6 +82,14 @@ class Viewed:
         start, end = part.to_view(start, min(end, segment.end))
         return part.view.text[start:end]
 
+    def is_field(self, span: Span) -> bool:
+        """Whether `span` is most of a cell, or of the value under a key, and so no running text."""
+        segment = _holding(self.document.segments, span.start)
+        is_labelled = segment is not None and (segment.column is not None or bool(segment.keys))
+        return (
+            segment is not None and is_labelled and 2 * (span.end - span.start) > segment.end - segment.start
+        )
+
     def search(self, finder: Finder) -> Iterator[Range]:
         """The document's ranges where a part's view holds one of `finder`'s values."""
         for index, start, end in search_all(finder, [part.view.text for part in self.parts]):
@@ -104,11 +112,19 @@ class Viewed:
     def placed(self, candidates: Iterable[Candidate]) -> list[Candidate]:
         """`candidates` as sorted, disjoint spans that cut no character, escape, tag or syntax."""
         inside: dict[Segment, list[Candidate]] = {}
-        for segment, candidate in self.by_segment(candidates):
+        for segment, candidate in self.by_segment(self._around_gutters(candidates)):
             if candidate.span.source != "repeat" or not self._is_decimals(segment, candidate.span.start):
                 inside.setdefault(segment, []).append(candidate)
         pieces = [piece for segment, its in inside.items() for piece in self._pieces(segment, merge(its))]
         return merge(whole_characters(self.document.text, merge(pieces)))
+
+    def _around_gutters(self, candidates: Iterable[Candidate]) -> Iterator[Candidate]:
+        """Only a whole passage shows where its gutter is, so spans are cut before they go to segments."""
+        guttered = [part for part in map(self.part, self.document.passages) if part.view.has_gutter]
+        passages = [part.segment for part in guttered]
+        for candidate in candidates:
+            passage = _holding(passages, candidate.span.start) if passages else None
+            yield from self._pieces(passage, [candidate]) if passage else [candidate]
 
     def _is_decimals(self, segment: Segment, start: int) -> bool:
         return is_number(segment.layers) and self.document.text[segment.start : start] not in ("", "-")
@@ -126,7 +142,9 @@ class Viewed:
             start, end = part.to_view(span.start, span.end)
             if start < end:
                 in_view.append(Candidate(span.moved(start, end), rank))
-            elif rank == Rank.POLICY:  # The user asked for something that the view drops, such as a tag.
+            elif (
+                rank == Rank.POLICY or part.view.has_gutter
+            ):  # In what the view drops: a tag, or grep's path.
                 yield Candidate(span.moved(*part.from_decoded(*part.to_decoded(span.start, span.end))), rank)
         for span, rank in whole_characters(part.view.text, in_view):
             for piece in part.view.to_pieces(span.start, span.end):

@@ -22,7 +22,7 @@ from itertools import chain
 from typing import IO, NamedTuple
 
 from pii_worker import formats
-from pii_worker.detect.pipeline import Detection
+from pii_worker.detect.detection import Detection
 from pii_worker.detect.views import Viewed
 from pii_worker.errors import InputError
 from pii_worker.formats import Format
@@ -30,8 +30,8 @@ from pii_worker.formats.document import Document
 from pii_worker.formats.syntax import replaced
 from pii_worker.limits import DEFAULT_MAX_TEXT_MB, MIB
 from pii_worker.masking.edits import Edit
-from pii_worker.masking.masker import Detect, Masker
 from pii_worker.masking.restoring import restore_document, restore_text
+from pii_worker.session import Session
 
 WINDOW = 1 << 18
 """About how many characters are read at a time."""
@@ -142,8 +142,7 @@ def choose_format(chunks: Chunks, suffix: str) -> tuple[Format, Chunks]:
 def mask_stream(
     chunks: Chunks,
     format: Format,
-    detect: Detect,
-    masker: Masker,
+    session: Session,
     warn: Warn,
     read_again: Callable[[], Chunks] | None = None,
     before_masking: Callable[[], None] | None = None,
@@ -153,37 +152,36 @@ def mask_stream(
     Args:
         chunks: The input.
         format: What it is written in.
-        detect: Finds the values in documents.
-        masker: Masks them, and remembers them for later windows.
+        session: Finds and masks the values, and remembers them for later windows.
         warn: Is given the format's notes.
         read_again: Gives the input once more, for a file that is longer than a window and can be read twice.
         before_masking: Is called before placeholders are issued for a window, to lock a shared vault.
     """
     with tempfile.TemporaryFile() if read_again else io.BytesIO() as saved:
         if read_again:
-            _first_pass(_Windows(read_again(), format), detect, masker, saved, warn)
+            _first_pass(_Windows(read_again(), format), session, saved, warn)
         windows = _Windows(chunks, format)
         for document in windows:
             for note in document.notes:
                 warn(note)
-            detection = _saved_detection(saved, document) or detect([document])[0]
+            detection = _saved_detection(saved, document) or session.read([document])[0]
             start, cut = windows.start, windows.cut_between_spans(detection)
             if before_masking:
                 before_masking()
-            [edits] = masker.mask([detection], detect, (start, cut))
+            [edits] = session.mask([detection], (start, cut))
             written = max(start, cut, *(edit.end for edit in edits[-1:]))
             edits = [edit._replace(start=edit.start - start, end=edit.end - start) for edit in edits]
             yield Stretch(document.text[start:written], edits, windows.paused)
             windows.advance(document, cut, written)
 
 
-def _first_pass(windows: _Windows, detect: Detect, masker: Masker, saved: IO[bytes], warn: Warn) -> None:
+def _first_pass(windows: _Windows, session: Session, saved: IO[bytes], warn: Warn) -> None:
     """What is saved holds offsets and kinds, and no text."""
     for document in windows:
-        [detection] = detect([document])
-        if not masker.foresee(detection):
+        [detection] = session.read([document])
+        if not session.learn([detection]):
             warn(_TOO_MANY_VALUES)
-        pickle.dump((hash(document.text), detection.spans, detection.allowed), saved)
+        pickle.dump((hash(document.text), detection.candidates, detection.allowed, detection.spared), saved)
         cut = windows.cut_between_spans(detection)
         windows.advance(document, cut, cut)
     saved.seek(0)
@@ -192,10 +190,11 @@ def _first_pass(windows: _Windows, detect: Detect, masker: Masker, saved: IO[byt
 def _saved_detection(saved: IO[bytes], document: Document) -> Detection | None:
     """None if there was no first pass, or if the file has changed since."""
     try:
-        digest, spans, allowed = pickle.load(saved)
+        digest, candidates, allowed, spared = pickle.load(saved)
     except EOFError:
         return None
-    return Detection(Viewed(document), spans, allowed) if digest == hash(document.text) else None
+    is_same = digest == hash(document.text)
+    return Detection(Viewed(document), candidates, allowed=allowed, spared=spared) if is_same else None
 
 
 def restore_stream(

@@ -22,8 +22,8 @@ from filelock import FileLock
 from pii_manifests import PiiError
 from pii_manifests.files import write_atomically
 from pii_worker.errors import InputError
-from pii_worker.masking.masker import Masker
 from pii_worker.masking.vault import Vault
+from pii_worker.session import Session
 
 VERSION = 1
 
@@ -85,8 +85,8 @@ class VaultFile:
             raise VaultFileError(f"cannot read the vault {self._name}: {error.strerror}") from None
         return self._vault
 
-    def claim(self, masker: Masker) -> None:
-        """Take the lock, and tell `masker` what other runs have added."""
+    def claim(self, session: Session) -> None:
+        """Take the lock, and tell `session` what other runs have added."""
         if self._lock.is_locked:
             return
         # Whatever is not a vault is refused before a lock file is left beside it.
@@ -97,7 +97,7 @@ class VaultFile:
             raise self._unwritable(error) from None
         vault = self.read(missing_ok=True)
         if vault is not self._adopted:
-            masker.adopt(vault)
+            session.adopt(vault)
             self._adopted = vault
 
     def after_save(self, action: Callable[[], None]) -> None:
@@ -106,19 +106,19 @@ class VaultFile:
         if not self._lock.is_locked:
             self._run_waiting()
 
-    def save_if_due(self, masker: Masker, masked: int) -> None:
+    def save_if_due(self, session: Session, masked: int) -> None:
         """Count `masked` more characters of input, and save if they have earned it or if it costs nothing."""
         self._masked_since_save += masked
         file_size = self._stamp[1] if self._stamp else 0
-        if self._masked_since_save >= file_size or len(masker.entries) == len(self._vault):
-            self.save(masker)
+        if self._masked_since_save >= file_size or len(session.entries) == len(self._vault):
+            self.save(session)
 
-    def save(self, masker: Masker) -> None:
-        """Write what `masker` has added since `claim`, give up the lock, and run the actions that waited."""
+    def save(self, session: Session) -> None:
+        """Write what `session` has added since `claim`, give up the lock, and run the actions that waited."""
         if self._lock.is_locked:
             actions, self._waiting = self._waiting, deque()
             try:
-                self._write(masker.entries)
+                self._write(session.entries)
             except OSError as error:
                 raise self._unwritable(error) from None
             finally:

@@ -11,8 +11,8 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
-from pii_worker.formats import field_names
 from pii_worker.formats.document import Role
+from pii_worker.vocabulary import field_names
 
 NO_HEADER = (
     "a table has no header row, so its columns were judged by their values alone; "

@@ -8,6 +8,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
+from pii_worker.formats import guttered
 from pii_worker.formats.document import Document, Resume, Segment, nested, plain
 from pii_worker.formats.structures import (
     Structure,
@@ -22,6 +23,7 @@ from pii_worker.formats.structures import (
     sql,
 )
 from pii_worker.formats.syntax import decoded
+from pii_worker.text.view import View, without_gutters
 
 Finder = Callable[[str, int, int], Iterable[Structure]]
 
@@ -60,10 +62,7 @@ def compose(text: str, found: Sequence[Structure], depth: int = _DEEPEST_NESTING
         found: The structures that its format knows of, in order. More are sought between and inside them.
         depth: How many times to look inside a cell for another structure.
     """
-    for signs, finder in _FINDERS:
-        if any(sign in text for sign in signs):
-            more = [one for start, end in _gaps(text, found) for one in finder(text, start, end)]
-            found = sorted([*found, *more], key=lambda one: one.start) if more else found
+    found = _with_more(text, sorted([*found, *_behind_gutters(text, found)], key=lambda one: one.start))
     if not found:
         return plain(text)
     segments = [Segment(start, end) for start, end in _gaps(text, found) if not text[start:end].isspace()]
@@ -80,6 +79,24 @@ def compose(text: str, found: Sequence[Structure], depth: int = _DEEPEST_NESTING
         notes=tuple(dict.fromkeys(note for one in found for note in one.notes)),
         resume=_resume(text, found),
     )
+
+
+def _with_more(text: str, found: Sequence[Structure]) -> Sequence[Structure]:
+    for signs, finder in _FINDERS:
+        if any(sign in text for sign in signs):
+            more = [one for start, end in _gaps(text, found) for one in finder(text, start, end)]
+            found = sorted([*found, *more], key=lambda one: one.start) if more else found
+    return found
+
+
+def _behind_gutters(text: str, found: Sequence[Structure]) -> Iterator[Structure]:
+    for start, end in _gaps(text, found):
+        view = without_gutters(View(text[start:end]))
+        for one in _with_more(view.text, []) if view.passes else ():
+            moved = guttered.in_original(one, view, text, start)
+            # A gutter elsewhere in the text is no reason to read this one differently.
+            if moved.end - moved.start != one.end - one.start:
+                yield moved
 
 
 def _start(segment: Segment) -> int:

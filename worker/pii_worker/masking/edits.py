@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from pii_worker.formats.document import Document, Segment
 from pii_worker.formats.syntax import Replacement, replaced
+from pii_worker.masking import fitting
 from pii_worker.text.spans import Source, Span
 
 
@@ -56,6 +57,10 @@ class Edited:
     def moved(self, offset: int) -> int:
         """Where an offset of the original, which is not inside an edit, is now."""
         return offset + self._growth[bisect_right(self._old_ends, offset)]
+
+    def outside_edits(self, spans: Sequence[Span]) -> list[Span]:
+        """What the sorted `spans` of the edited document hold besides its replacements."""
+        return fitting.outside(self.document, spans, self.placeholders)
 
     def in_original(self, edit: Edit) -> Edit:
         """An `edit` of the edited document, which lies between the replacements, as one of the original."""

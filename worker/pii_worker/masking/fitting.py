@@ -1,14 +1,10 @@
-"""Fitting spans before they are replaced: around placeholders, to a window, to each other."""
+"""Fitting spans before they are replaced: around placeholders, and to a window."""
 
 from bisect import bisect_right
 from collections.abc import Sequence
 
-import msgspec
-
-from pii_worker.detect.merge import Candidate, Rank, merge
 from pii_worker.formats.document import Document
 from pii_worker.formats.syntax import Layers, stored
-from pii_worker.text.markup import rejoined
 from pii_worker.text.spans import Range, Span
 
 
@@ -21,13 +17,6 @@ def layers_at(document: Document, span: Span) -> Layers:
 def value_of(document: Document, span: Span) -> str:
     """The value as a vault stores it."""
     return stored(document.text[span.start : span.end], layers_at(document, span))
-
-
-def whole_values(document: Document, spans: Sequence[Span]) -> list[tuple[str, str]]:
-    """The distinct values of `spans`, each with its kind. Pieces that markup cut apart count as one."""
-    return list(
-        dict.fromkeys((value_of(document, span), span.label) for span in rejoined(document.text, spans))
-    )
 
 
 def within(spans: Sequence[Span], window: Range) -> list[Span]:
@@ -64,26 +53,6 @@ def _remainder(document: Document, span: Span) -> list[Span]:
         return []
     raw = document.text[span.start : span.end]
     return [span.moved(span.end - len(raw.lstrip()), span.start + len(raw.rstrip()))]
-
-
-def united(found: list[Span], recurring: Sequence[Span]) -> list[Span]:
-    """Both as one sorted, disjoint list. Where they overlap, what was found keeps its label and score."""
-    if not recurring:
-        return found
-    candidates = [Candidate(span, Rank.RULE) for span in found]
-    candidates += [Candidate(msgspec.structs.replace(span, score=0.0), Rank.INFERRED) for span in recurring]
-    return [
-        span if rank == Rank.RULE else msgspec.structs.replace(span, score=1.0)
-        for span, rank in merge(candidates)
-    ]
-
-
-def touches_word(text: str, spans: Sequence[Span]) -> bool:
-    """Whether a letter or digit stands right beside one of `spans`."""
-    return any(
-        text[span.start - 1 : span.start].isalnum() or text[span.end : span.end + 1].isalnum()
-        for span in spans
-    )
 
 
 def is_starred(value: str) -> bool:

@@ -3,10 +3,12 @@
 from bisect import bisect_left
 from collections.abc import Sequence
 
-from pii_worker.detect.pipeline import Detection, Ranges
+from pii_worker.detect.detection import Detection
+from pii_worker.detect.merge import Candidate
+from pii_worker.detect.views import Viewed
 from pii_worker.formats.document import Document
 from pii_worker.masking.edits import Edit, Edited
-from pii_worker.text.spans import Range
+from pii_worker.text.spans import Range, Ranges
 
 # Both bound the cost: in a long text, a model would go on finding something new.
 MOST_ROUNDS = 4
@@ -41,6 +43,17 @@ def only(edited: Edited, parts: Sequence[Range]) -> Document:
     document = edited.document
     return Document(
         document.text,
-        [segment._replace(column=None) for segment in document.segments if kept.covers(segment)],
-        [passage for passage in document.passages if kept.covers(passage)],
+        [
+            segment._replace(column=None)
+            for segment in document.segments
+            if kept.covers(segment.start, segment.end)
+        ],
+        [passage for passage in document.passages if kept.covers(passage.start, passage.end)],
     )
+
+
+def in_whole(edited: Edited, first: Detection, second: Detection) -> Detection:
+    """What the `second` reading, of `only` some parts, adds to the `first`, in the whole edited document."""
+    fresh = [Candidate(new, rank) for span, rank in second.candidates for new in edited.outside_edits([span])]
+    allowed, spared = (ranges.moved(edited.moved) for ranges in (first.allowed, first.spared))
+    return Detection(Viewed(edited.document), fresh, allowed=allowed, spared=spared)

@@ -1,1 +1,1 @@
-"""Running a token classifier: tokens, windows, inference, decoding and boundary repair."""
+"""Running a token classifier: tokens, windows, inference and decoding."""

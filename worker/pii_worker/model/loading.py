@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec import UNSET
 
-from pii_manifests import KINDS, ModelError
+from pii_manifests import EXTRA_KINDS, KINDS, ModelError
 from pii_manifests.cpu import allowed_cores, cpu_features
 from pii_manifests.documents import MAX_CONFIG_BYTES, load_runtime, read_json
 from pii_manifests.files import check_external_data, verify_files
@@ -59,28 +59,36 @@ def load_model(manifest: RuntimeManifest, cache: Cache, threads: int | None, pro
     else:
         path, batching, level = manifest.model_path, manifest.batching and on_cpu, "original"
     threads = threads or allowed_cores()
-    screening = _screening(manifest)
+    added = _added_labels(manifest)
+    # A kind that a user taught a model, or mapped at install, is on whatever it is called.
+    extra_kinds = frozenset(() if added is None else set(EXTRA_KINDS) & manifest.label_mapping.keys() - added)
+    screening = _screening(manifest, added or set(), extra_kinds)
     # The built-in model's windows are too little work to share out, so each thread runs its own.
     workers = min(threads, _MOST_WORKERS) if on_cpu and screening and screening.is_own else 1
     session = open_session(folder / path, threads // workers, provider, options)
     # Opening a graph holds it twice for a moment, so the tokenizer's memory is taken afterwards.
     tokenizer = Tokenizer(folder / manifest.tokenizer_path)
     graph = Graph(session, manifest, adapter, tokenizer, batching)
-    return Model(manifest, adapter, tokenizer, graph, cache, level, screening, workers)
+    return Model(manifest, adapter, tokenizer, graph, cache, level, screening, workers, extra_kinds)
 
 
-def _screening(manifest: RuntimeManifest) -> Screening | None:
+def _added_labels(manifest: RuntimeManifest) -> set[str] | None:
+    """The labels that pii-train lists as the user's own. None for a model that has no such list."""
+    trained = read_json(Path(manifest.model_dir) / manifest.config_path, MAX_CONFIG_BYTES).get("pii_worker")
+    added = trained.get("kinds") if isinstance(trained, dict) else None
+    return set(map(str, added)) if isinstance(added, list) else None
+
+
+def _screening(manifest: RuntimeManifest, added: set[str], extra_kinds: frozenset[str]) -> Screening | None:
     """None for a model with labels of its own, which the screen never learned and so would hide."""
     folder = Path(manifest.model_dir)
     if any(entry.path == SCREEN_FILE for entry in manifest.files):
         check_external_data(folder, SCREEN_FILE, set())
         screen = Screen(open_session(folder / SCREEN_FILE, 1), None)
         return Screening(lambda: screen, is_own=True)
-    # pii-train lists the labels that it added, which an install may have mapped to a standard kind.
-    trained = read_json(folder / manifest.config_path, MAX_CONFIG_BYTES).get("pii_worker")
-    added = trained.get("kinds") if isinstance(trained, dict) else None
+    # An install may have mapped an added label to a standard kind.
     for label, kind in manifest.label_mapping.items():
-        if kind is not None and (kind not in KINDS or (isinstance(added, list) and label in added)):
+        if kind is not None and (kind not in (*KINDS, *extra_kinds) or label in added):
             return None
     return Screening(functools.cache(_builtin_screen), is_own=False)
 

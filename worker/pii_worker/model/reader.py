@@ -1,6 +1,6 @@
-"""A loaded model: texts in, repaired spans out.
+"""A loaded model: texts in, raw spans out.
 
-    text -> blocks -> tokens -> windows -> screen -> inference -> decoding -> repair
+    text -> blocks -> tokens -> windows -> screen -> inference -> decoding
 
 The built-in model, and any model behind the screen, reads a long text in blocks, whose entities are cached.
 Otherwise a text is one block, so that a published model reads the windows that its makers' runtime would.
@@ -18,7 +18,6 @@ import numpy as np
 
 from pii_manifests.manifest import RuntimeManifest
 from pii_worker.cache import Cache
-from pii_worker.model import guard
 from pii_worker.model.adapters import Adapter
 from pii_worker.model.adapters.pplx import sigmoid
 from pii_worker.model.blocks import Block, cut_blocks
@@ -26,7 +25,6 @@ from pii_worker.model.decoding import Entity, decode
 from pii_worker.model.graph import Graph
 from pii_worker.model.inference import Inference
 from pii_worker.model.parallel import parallel_map
-from pii_worker.model.repair import repair
 from pii_worker.model.schedule import Job, Read, run_jobs
 from pii_worker.model.screen import SHORT_TOKENS, Screen, plan_stretches
 from pii_worker.model.tags import Floats, Grammar
@@ -87,6 +85,7 @@ class Model:
 
     Attributes:
         kinds: The kinds that it reports.
+        extra_kinds: Those of them that are off unless a policy asks for them.
         tokens_screened_out: How many tokens the screen has spared it.
     """
 
@@ -100,12 +99,14 @@ class Model:
         tuning_level: str,
         screening: Screening | None = None,
         workers: int = 1,
+        extra_kinds: frozenset[str] = frozenset(),
     ) -> None:
         self.manifest = manifest
         self.tokenizer = tokenizer
         self.tuning_level = tuning_level
         self.inference = Inference(graph, cache, workers)
         self.kinds = frozenset(kind for kind in manifest.label_mapping.values() if kind is not None)
+        self.extra_kinds = extra_kinds
         self.adapter = adapter
         self.tokens_screened_out = 0
         self._graph = graph
@@ -156,10 +157,7 @@ class Model:
             missing, screening, _grammar(self.adapter, tuple(biases.items())), argmax, monitor
         )
         found = (result or self._remember(key, next(fresh)) for key, result in zip(keys, cached, strict=True))
-        return [
-            self._joined(text, its, list(islice(found, len(its))))
-            for text, its in zip(texts, per_text, strict=True)
-        ]
+        return [self._joined(its, list(islice(found, len(its)))) for its in per_text]
 
     def logits(
         self, text: str, monitor: Monitor, window: int | None = None
@@ -267,17 +265,15 @@ class Model:
             rows[keep_start - first : keep_end - first] = output.logits[keep_start - start : keep_end - start]
         return rows
 
-    def _joined(self, text: str, tasks: Sequence[_Task], found: Sequence[_Found]) -> Reading:
-        """A value that crosses a cut is found from both sides, and repair unites the two."""
+    def _joined(self, tasks: Sequence[_Task], found: Sequence[_Found]) -> Reading:
+        """A value that crosses a cut is found from both sides, so spans may overlap."""
         spans = [
             Span(entity.start + task.block.shift, entity.end + task.block.shift, kind, entity.score, "model")
             for task, result in zip(tasks, found, strict=True)
             for entity in result.entities
             if (kind := self.manifest.label_mapping[entity.name]) is not None
         ]
-        spans = repair(text, sorted(spans, key=lambda span: span.start))
-        if self.adapter.adjusts_ips_and_urls:
-            spans = guard.adjust(text, spans)
+        spans.sort(key=lambda span: span.start)
         sensitivity = None
         if self._graph.has_sensitivity:
             sensitivity = round(float(sigmoid(np.array([result.top_head for result in found])).max()), 6)

@@ -20,12 +20,14 @@ class Detectors(NamedTuple):
     Attributes:
         label_kinds: Those of `rule_kinds` that are found only under a label, a header or a key. The rules
             cannot stand in for a model on these.
+        extra_kinds: Those of `model_kinds` that are off unless a policy names them.
         model_scores: The model's own thresholds, by kind.
     """
 
     rule_kinds: Collection[str]
     label_kinds: Collection[str]
     model_kinds: Collection[str]
+    extra_kinds: Collection[str]
     model_scores: Mapping[str, float]
     bias_names: Collection[str]
 
@@ -42,7 +44,7 @@ class CompiledPolicy:
     def __init__(self, policy: Policy, detectors: Detectors, budget: Budget | None) -> None:
         self.fingerprint = to_json(policy)
         self.uses_rules = policy.rules is not False
-        self.screen = policy.screen
+        self.keeps_public_figures = policy.public_figures != "mask"
         self.argmax = policy.decode == "argmax"
         self.biases = dict(policy.biases or {})
         _check_names("biases", self.biases, detectors.bias_names)
@@ -53,10 +55,19 @@ class CompiledPolicy:
         known = {*KINDS, *detectors.model_kinds, *forced}
         _check_names("kinds", policy.kinds or (), known)
         _check_names("min_score", policy.min_score if isinstance(policy.min_score, Mapping) else (), known)
-        self._wanted = frozenset(known if policy.kinds is None else policy.kinds)
+        usual = known.difference(detectors.extra_kinds) if policy.kinds is None else policy.kinds
+        self._wanted = frozenset([*usual, *(policy.extra_kinds or ())])
         from_model = self._wanted.intersection(detectors.model_kinds if policy.model is not False else ())
         self.rule_kinds = self._wanted.intersection(detectors.rule_kinds if self.uses_rules else ())
         self.uses_model = bool(from_model)
+        if lacking := set(policy.extra_kinds or ()) - from_model:
+            raise PolicyError(
+                f"the policy's `extra_kinds` lists {min(lacking)}, which only a model finds, and no model "
+                "that does is on; use the built-in model, or leave that kind out"
+            )
+        # The screen has learnt only the usual kinds, and would hide the others.
+        has_extra = not from_model.isdisjoint(detectors.extra_kinds)
+        self.screen = False if has_extra and policy.screen is None else policy.screen
         found = from_model | self.rule_kinds | forced
         if not (from_model or forced or self.rule_kinds.difference(detectors.label_kinds)):
             raise PolicyError(

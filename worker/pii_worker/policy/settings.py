@@ -23,6 +23,8 @@ class Policy(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
 
     Attributes:
         kinds: Report only these kinds.
+        extra_kinds: Also report these, which are off by default: "organization" and "location".
+        public_figures: "keep" leaves the whole name of a well-known person in running text; "mask" does not.
         min_score: The lowest score that is reported: one number, or one for each kind.
         allow: Values that are never reported, nor is anything inside them.
         allow_patterns: The same, for values that one of these RE2 patterns matches from end to end.
@@ -38,6 +40,8 @@ class Policy(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     """
 
     kinds: Sequence[str] | None = None
+    extra_kinds: Sequence[Literal["organization", "location"]] | None = None
+    public_figures: Literal["keep", "mask"] | None = None
     min_score: Score | Mapping[str, Score] | None = None
     allow: Sequence[str] | None = None
     allow_patterns: Sequence[Value] | None = None

@@ -10,7 +10,6 @@ from pii_worker.engine import Engine
 from pii_worker.errors import InputError
 from pii_worker.limits import DEFAULT_MAX_TEXT_MB, MAX_TEXTS, MIB
 from pii_worker.masking.placeholders import Style, check_options
-from pii_worker.masking.request import redact_detected
 from pii_worker.monitor import Monitor
 from pii_worker.policy.settings import Policy, PolicyLike, as_policy, to_json
 from pii_worker.text.spans import Text
@@ -103,9 +102,9 @@ def _engine(manifest: str | None, policy: Policy, threads: int) -> Engine:
 def _redact_each(engine: Engine, texts: Sequence[Text], style: Style, key: str | None) -> dict[Text, str]:
     """Detection is batched, masking is not: one row's values must not change how another is masked."""
     return {
-        text: redact_detected([detection], engine.masker(style, key), engine.read)[0].text
+        text: engine.session(style, key).redact([detection])[0].text
         for batch in _batches(texts)
-        for text, detection in zip(batch, engine.detect(batch, None, Monitor()), strict=True)
+        for text, detection in zip(batch, engine.read_texts(batch, engine.policy, Monitor()), strict=True)
     }
 
 

@@ -2,6 +2,7 @@
 
 import re
 
+from pii_worker import vocabulary
 from pii_worker.rules import shapes, values
 from pii_worker.text.spans import Range
 
@@ -11,7 +12,7 @@ _LINE_END = re.compile(r"[ \t]*(?:\r?\n|\Z|#|\\n)")
 _LINE_OPENERS = ("", "-", "export", "ENV", "set")
 _LOG_FIELD = re.compile(r"\w=[^\s,]+ \Z")
 _RESOURCE = re.compile(r"(?:etc/|\d{3}:)\Z")
-_PASSWORD_ENDINGS = ("password", "passwd", "passphrase", "passcode", "pwd")
+_PASSWORD_ENDINGS = (*vocabulary.terms("password.en"), "pwd")
 _KEY_ENDINGS = ("secret", "token", "apikey", "accesskey", "secretkey", "authkey", "appkey", "privatekey")
 _FIELD = re.compile(r"[a-z_]{3,}=[^=]")
 _POSSESSIVE = re.compile(r"\b(?:[Mm]y|[Oo]ur|[Hh]is|[Hh]er|[Ww]i-?[Ff]i) (?:\w+ )?\Z")
@@ -89,7 +90,7 @@ def introduced(text: str, start: int, end: int, grade: str) -> Range | None:
     """A value in a sentence, where a bare word is more likely the sentence going on. It must pass `grade`."""
     value = values.read(text, end)
     owner = text[max(0, start - 20) : start].lower().rstrip().rpartition(" ")[2]
-    if value is None or (grade == "random" and owner in shapes.words("not_secret_owners")):
+    if value is None or (grade == "random" and owner in vocabulary.words("not_secret_owners")):
         return None
     if grade == "told" and value.quoted:
         grade = "password"
@@ -113,22 +114,22 @@ def introduced(text: str, start: int, end: int, grade: str) -> Range | None:
 def grade_of(name: str, before: str = "") -> str | None:
     """What a value must pass for, given how much its name proves. None if the name is not a secret's."""
     parts = shapes.pieces(name)
-    while parts and (parts[-1].isdigit() or parts[-1] in shapes.words("suffixes")):
+    while parts and (parts[-1].isdigit() or parts[-1] in vocabulary.words("suffixes")):
         parts.pop()
     if not parts:
         return None
     last, owner = parts[-1], parts[-2] if len(parts) > 1 else ""
-    if owner in shapes.words("not_secret_owners") or parts[0] in ("is", "has", "no", "use", "with"):
+    if owner in vocabulary.words("not_secret_owners") or parts[0] in ("is", "has", "no", "use", "with"):
         return None
     # The end of a path or of a resource's name: /etc/passwd, arn:aws:...:secret.
     if before.endswith("::") or (not owner and _RESOURCE.search(before[-4:])):
         return None
-    owned = owner in shapes.words("owners")
+    owned = owner in vocabulary.words("owners")
     if last == "pin":
         return "pin"
     if last in ("pass", "pw"):
         return "password" if owned or (owner and name.isupper()) else "mixed"
-    if last.endswith(_PASSWORD_ENDINGS) or last in shapes.words("passwords") or name.endswith("ña"):
+    if last.endswith(_PASSWORD_ENDINGS) or last in vocabulary.words("passwords") or name.endswith("ña"):
         return "password"
     # A personal access token, or a pattern.
     if last == "pat" and not owned:
@@ -142,7 +143,9 @@ def grade_of(name: str, before: str = "") -> str | None:
     if last.endswith(_KEY_ENDINGS) or last in ("credential", "credentials"):
         return "key"
     # Other words follow the telling one: DB_PASSWORD_REPLICA is a secret, and PASSWORD_FILE is not.
-    if shapes.words("secret").isdisjoint(parts) or not shapes.words("attributes").isdisjoint(parts[-2:]):
+    if vocabulary.words("secret").isdisjoint(parts) or not vocabulary.words("attributes").isdisjoint(
+        parts[-2:]
+    ):
         return None
     return "mixed" if "password" in parts else "random"
 
@@ -183,7 +186,7 @@ def _is_told_word(text: str, start: int, value: values.Value) -> bool:
         and text.endswith((" is ", " is: "), start, value.start)
         and _NOUN.fullmatch(value.text)
         and _CLAUSE_END.match(text, value.end)
-        and value.text not in shapes.words("descriptions")
+        and value.text not in vocabulary.words("descriptions")
     )
 
 
@@ -192,7 +195,7 @@ def _is_usage(value: str) -> bool:
     return (
         value.startswith((*"-<[(|", "0x"))
         or _SWITCH_OR_PORTS.fullmatch(value) is not None
-        or value.lower() in shapes.words("prose")
+        or value.lower() in vocabulary.words("prose")
         or (value.isalpha() and value.isupper())
     )
 
@@ -205,11 +208,11 @@ def _is_sentence(text: str, start: int, value: values.Value) -> bool:
         return False
     before = text[max(0, start - 60) : start + 1].rpartition("\n")[2].lower().split()
     if not text[start : value.start].rstrip().rpartition(" ")[2].lstrip().startswith("-"):
-        return value.text.lower() in shapes.words("after_login")
+        return value.text.lower() in vocabulary.words("after_login")
     words_follow = _MORE_WORDS.match(text, value.end) is not None
     if not before:
         return words_follow
-    leads = shapes.words("prose") | shapes.words("before_flags")
+    leads = vocabulary.words("prose") | vocabulary.words("before_flags")
     after = text[value.end : value.end + 60].partition("\n")[0].split()
     in_prose = words_follow or not leads.isdisjoint(before + after)
     is_mentioned = text[start].isspace() and (before[-1] in leads or before[-1].endswith(","))

@@ -4,8 +4,8 @@ import re
 from functools import cache
 from typing import NamedTuple
 
+from pii_worker import vocabulary
 from pii_worker.rules.placeholders import REDACTION
-from pii_worker.rules.table import read_data
 
 _WINDOW = 64
 _MAX_WORDS_BETWEEN = 5
@@ -67,11 +67,11 @@ def pattern(topics: tuple[str, ...]) -> str:
 @cache
 def _vocabulary() -> tuple[dict[str, list[tuple[list[str], str]]], frozenset[str]]:
     """Phrases and their topics by last word, longest first; and the filler words."""
-    data = read_data("clues")
+    data = vocabulary.read_table("clues")
     phrases: dict[str, list[tuple[list[str], str]]] = {}
     for topic, listed in data["topics"].items():
-        for phrase in listed.split(","):
-            words = _TOKEN.findall(phrase.strip())
+        for phrase in vocabulary.phrases(listed):
+            words = _TOKEN.findall(phrase)
             phrases.setdefault(words[-1], []).append((words, topic))
     for entries in phrases.values():
         entries.sort(key=lambda entry: -len(entry[0]))

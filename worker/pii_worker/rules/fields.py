@@ -9,10 +9,11 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from pii_worker.formats import field_names
+from pii_worker import vocabulary
 from pii_worker.rules import assignments, shapes
 from pii_worker.rules.placeholders import REDACTION, is_placeholder
 from pii_worker.text.characters import UNSPACED
+from pii_worker.vocabulary import field_names
 
 SCORE = 0.95
 
@@ -24,7 +25,6 @@ _NOT_POSTAL = re.compile(r"[@=<>{}]|://|^0x|^[\d.:/ a-f-]+$|\d\.\d+\.\d", re.IGN
 _MAILBOX = re.compile(r"[^\s@${}<>]+@[^\s@${}<>]+\.\w+")
 _PLURAL = re.compile(r"(?<=[^sS])[sS]$")
 _HANDLE = re.compile(r"[\w.@\\+-]{2,64}")
-_NOBODY = frozenset({"root", "admin", "administrator", "guest", "anonymous", "system", "postgres", "ubuntu"})
 _KINDS = {
     "person": "private_person",
     "phone": "phone",
@@ -51,7 +51,7 @@ class Field(NamedTuple):
         """Whether `value`, which is not blank, could be what the name announces."""
         if self.kind == "common_secret":
             return _is_secret(value, self.shape)
-        is_label = field_names.is_field_name(value) or value.lower() in shapes.words("settings")
+        is_label = field_names.is_field_name(value) or value.lower() in vocabulary.words("settings")
         return len(value) <= shapes.JUDGED and not is_label and _SHAPES[self.shape](value)
 
 
@@ -63,7 +63,7 @@ def fields_for(keys: tuple[str, ...]) -> tuple[Field, ...]:
         return ()
     nearest, above = names[-1], names[-3:-1]
     own = _field(nearest) or (_field(f"{above[-1]} {nearest}") if above else None)
-    if is_about_things(keys) or not shapes.words("attributes").isdisjoint(shapes.pieces(nearest)[-1:]):
+    if is_about_things(keys) or not vocabulary.words("attributes").isdisjoint(shapes.pieces(nearest)[-1:]):
         return (own,) if own else ()
     return tuple(dict.fromkeys(filter(None, [own, *map(_inherited, reversed(above))])))
 
@@ -153,7 +153,11 @@ def _is_address(value: str) -> bool:
 
 
 def _is_handle(value: str) -> bool:
-    is_generic = value.lower() in _NOBODY or shapes.is_stand_in(value) or field_names.topic(value) is not None
+    is_generic = (
+        value.lower() in vocabulary.words("nobodys_accounts")
+        or shapes.is_stand_in(value)
+        or field_names.topic(value) is not None
+    )
     return _HANDLE.fullmatch(value) is not None and "@" not in value[1:] and not is_generic
 
 

@@ -2,10 +2,9 @@
 
 import ipaddress
 import re
-from functools import cache
 
+from pii_worker import vocabulary
 from pii_worker.rules import clues, shapes
-from pii_worker.rules.table import read_data
 from pii_worker.text.spans import Range
 
 _LOCAL_START = re.compile(r"(?:.*\.\.|[a-zA-Z]{1,2}'(?=\w{2})(?<![oOdD]')(?<![lL]'))?[.'%+-]*")
@@ -66,7 +65,7 @@ def email(text: str, start: int, end: int) -> Range | None:
         return None
     if _MESSAGE_ID.search(text, max(0, start - 16), start):
         return None
-    common, never = _endings()
+    common, never = vocabulary.words("domain_endings"), vocabulary.words("file_endings")
     labels = text[at + (1 if text[at] == "@" else 3) : end].split(".")
     # A sentence may follow with no space: "...@example.org.Thanks".
     runs_on = labels[-1].istitle() or (len(labels[-1]) > 2 and labels[-2] in ("com", "org", "net"))
@@ -86,18 +85,12 @@ def unspaced_email(text: str, start: int, end: int) -> Range | None:
     """An address in Chinese, Japanese, Korean or Thai, which begins after the words that introduce it."""
     at = text.index("@", start, end)
     ending = text[at:end].rpartition(".")[2]
-    common, never = _endings()
+    common, never = vocabulary.words("domain_endings"), vocabulary.words("file_endings")
     if ending.isascii() and (ending.lower() in never or (len(ending) > 2 and ending not in common)):
         return None
     start = max(start, at - 64)
     lead = _LEAD_IN.match(text, start, at - 1)
     return lead.end() if lead else start, end
-
-
-@cache
-def _endings() -> tuple[frozenset[str], frozenset[str]]:
-    words = read_data("words")
-    return frozenset(words["domain_endings"].split()), frozenset(words["file_endings"].split())
 
 
 def home_folder(text: str, start: int, end: int) -> Range | None:
@@ -108,8 +101,13 @@ def home_folder(text: str, start: int, end: int) -> Range | None:
     end = start + len(name)
     if len(name) < 2 or not name[0].isalnum() or name.isdigit() or shapes.is_stand_in(name[: shapes.JUDGED]):
         return None
-    is_file = "." in name and name.rpartition(".")[2] in _endings()[1] | {"py", "php", "sh", "md"}
-    is_nobodys = name.lower().partition(" ")[0] in shapes.words("not_home_owners")
+    is_file = "." in name and name.rpartition(".")[2] in vocabulary.words("file_endings") | {
+        "py",
+        "php",
+        "sh",
+        "md",
+    }
+    is_nobodys = name.lower().partition(" ")[0] in vocabulary.words("nobodys_accounts")
     return (
         None
         if is_file or is_nobodys or _WEB_REQUEST.search(text, max(0, start - 16), start)
@@ -149,7 +147,7 @@ def dashed_ipv4(text: str, start: int, end: int) -> Range | None:
     if _HOST_PREFIX.search(before):
         return start, end
     domain = _DOMAIN_AFTER.match(text, end)
-    if domain is None or _NUMBER_BEFORE.search(before) or domain[1] in _endings()[1]:
+    if domain is None or _NUMBER_BEFORE.search(before) or domain[1] in vocabulary.words("file_endings"):
         return None
     return start, end
 

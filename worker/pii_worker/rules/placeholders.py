@@ -2,12 +2,14 @@
 
 import re
 
+from pii_worker import vocabulary
+
 # What redacting leaves behind: <EMAIL>, <EMAIL_1>, <EMAIL_0123456789abcdef>, <REDACTED>.
 REDACTION = re.compile(r"<[A-Z][A-Z0-9_]{1,80}(?:[0-9a-f]{16})?>")
 
 _FIELD = (
-    r"(?:key|apikey|token|secret|password|passwd|passphrase|pass|pwd|credentials?|e-?mail|phone|name|username|user"
-    r"|address|number|account|card|date|url|ip|host|id|value|string|密码|密钥|令牌|邮箱|姓名|手机号)"
+    rf"(?:{vocabulary.pattern('password.en.zh')}|key|apikey|token|secret|pass|pwd|credentials?|e-?mail|phone|name|username|user"
+    r"|address|number|account|card|date|url|ip|host|id|value|string|密钥|令牌|邮箱|姓名|手机号)"
 )
 _OWNER = r"(?:[a-z]{1,20}[ _-]|[你您]的){0,4}"
 _URGING = r"(?:your|insert|enter|paste|put|add|replace|change|this|with)"

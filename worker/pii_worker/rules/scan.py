@@ -16,7 +16,7 @@ from pii_worker.rules import clues, edges
 from pii_worker.rules.checks import CHECKS
 from pii_worker.rules.public import is_public
 from pii_worker.rules.table import FILES, Rule, load_rules
-from pii_worker.text.spans import Span
+from pii_worker.text.spans import Range, Span
 
 # RE2 writes out every repetition. The prefilter may match too much, and compiles faster with short counts.
 _LONG_COUNT = re.compile(r"(?<!\\x)\{(?:[2-9]\d|\d{3})(?:,\d*)?\}")
@@ -79,7 +79,7 @@ def apply_rule(rule: Rule, text: str, data: bytes) -> list[Span]:
     return [Span(start, end, rule.kind, rule.score) for start, end in found]
 
 
-def _base64_of(text: str, start: int, end: int, kind: str) -> edges.Range | None:
+def _base64_of(text: str, start: int, end: int, kind: str) -> Range | None:
     """Base64 of a text in which the rules find a value of `kind`. Each layer is shorter, so this ends."""
     try:
         decoded = binascii.a2b_base64(text[start:end] + "==").decode()

@@ -1,10 +1,9 @@
 """Telling a secret from a word, a name or a template by how it is spelt."""
 
 import re
-from functools import cache
 
 from pii_worker.rules.placeholders import REDACTION, is_placeholder
-from pii_worker.rules.table import read_data
+from pii_worker.vocabulary import words
 
 # Longer values are judged by their beginning, which keeps the cost of a refusal bounded.
 JUDGED = 160
@@ -41,17 +40,6 @@ _PHRASE = re.compile(r"[^\W\d_]{1,24}(?:[ '’-][^\W\d_]{1,24}){0,6}[ :*?!.]{0,2
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _MARKED_WORD = re.compile(r"[^\W\d].*\d|\d[^\W\d]{3}|\w[!#$%&*+@_]+\w")
 _VARIABLE = re.compile(r"[$%@](?:[a-z]+:)?([A-Za-z_]{2,}\d?)%?(?:$|[/.\[:{-])|\$\d$")
-
-
-@cache
-def words(name: str) -> frozenset[str]:
-    """One of the lists in `words.toml`."""
-    return _word_lists()[name]
-
-
-@cache
-def _word_lists() -> dict[str, frozenset[str]]:
-    return {name: frozenset(listed.split()) for name, listed in read_data("words").items()}
 
 
 def pieces(value: str) -> list[str]:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from functools import cache
 from itertools import groupby, pairwise
 
-from pii_worker.rules import clues, shapes
-from pii_worker.rules.table import read_data
+from pii_worker import vocabulary
+from pii_worker.rules import clues
 from pii_worker.text.spans import Range
 
 _WORD = re.compile(r"[\u4e00-\ud7af〇]|[^\W\d_]+")
@@ -67,7 +67,11 @@ def _digits_of_words(spoken: str) -> str:
 
 @cache
 def _values() -> dict[str, str]:
-    return {word: value for value, words in read_data("words_for_digits").items() for word in words.split()}
+    return {
+        word: value
+        for value, words in vocabulary.read_table("words_for_digits").items()
+        for word in words.split()
+    }
 
 
 def seed_phrase(text: str, start: int, end: int) -> Range | None:
@@ -75,7 +79,7 @@ def seed_phrase(text: str, start: int, end: int) -> Range | None:
     first, last = max(0, start - 200), min(end, start + 400) + 100
     if not _SEED_CLUE.search(text, first, last) and not _SEED.search(text, first, start + 20):
         return None
-    grammar = shapes.words("not_seed_words")
+    grammar = vocabulary.words("not_seed_words")
     words = _WORD.finditer(text, start, end)
     runs = (list(run) for ends, run in groupby(words, lambda word: word[0].lower() in grammar) if not ends)
     listed = (_listed(text, run) for run in runs)

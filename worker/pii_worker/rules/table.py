@@ -7,6 +7,8 @@ from typing import Any
 
 import msgspec
 
+from pii_worker import vocabulary
+
 # Each file of rules, and the kinds that its rules report.
 FILES = {
     "network": frozenset({"email", "ip_address", "url", "account"}),
@@ -21,7 +23,7 @@ KINDS_FOUND = frozenset[str]().union(*FILES.values())
 KINDS_FOUND_UNDER_LABELS = FILES["people"]
 """The rules find too few of these to stand in for a model."""
 
-_PART = re.compile(r"<<(\w+)>>")
+_PART = re.compile(r"<<([\w.]+)>>")
 
 
 class Rule(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -49,18 +51,16 @@ class Rule(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     reject: tuple[str, ...]
 
 
-def read_data(name: str) -> dict[str, Any]:
-    """The parsed file `data/{name}.toml`."""
-    return tomllib.loads((Path(__file__).parent / "data" / f"{name}.toml").read_text(encoding="utf-8"))
-
-
 def load_rules(file: str) -> tuple[Rule, ...]:
-    """The rules of one file, with its `defaults` applied and each `<<part>>` written out."""
-    tables = read_data(file)
+    """The rules of one file, with its `defaults` applied and each `<<part>>` or term written out."""
+    tables = tomllib.loads((Path(__file__).parent / "data" / f"{file}.toml").read_text(encoding="utf-8"))
     defaults, parts = tables.pop("defaults", {}), tables.pop("parts", {})
 
     def expand(pattern: str) -> str:
-        return _PART.sub(lambda part: f"(?:{expand(parts[part[1]])})", pattern.replace("\n", ""))
+        return _PART.sub(lambda part: f"(?:{written_out(part[1])})", pattern.replace("\n", ""))
+
+    def written_out(name: str) -> str:
+        return expand(parts[name]) if name in parts else vocabulary.pattern(name)
 
     def build(name: str, table: dict[str, Any]) -> Rule:
         for key in table.keys() & {"pattern", "trigger"}:

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from pii_worker import vocabulary
 from pii_worker.rules import shapes
 from pii_worker.text.spans import Range
 
@@ -131,10 +132,10 @@ def is_code(value: str, plain: bool) -> bool:
         return not plain and rest[0] in "+|?=" and shapes.is_wordy(value) and not _DIGIT.search(value)
     parts = shapes.pieces(value)
     if _DIGIT.search(value):
-        numbered = len(parts[-1]) < 2 and not shapes.words("secret").isdisjoint(parts)
+        numbered = len(parts[-1]) < 2 and not vocabulary.words("secret").isdisjoint(parts)
         return not plain and (numbered or "_" in value or len(parts) > 3) and shapes.is_wordy(value)
     if len(value) > 7 and not shapes.is_wordy(value):
         return False
-    is_type = not value.islower() and not shapes.words("settings").isdisjoint(parts)
+    is_type = not value.islower() and not vocabulary.words("settings").isdisjoint(parts)
     is_method = value[0].islower() and len(parts) > 2 and value.isalpha() and min(map(len, parts)) > 2
     return not plain or not value[0].isalpha() or is_type or is_method

@@ -52,7 +52,7 @@ class Finder:
         """The same as they are found, in no order."""
         for group in self._groups:
             for start, end in group.find(text):
-                if not (self._whole_words and (_inside_word(text, start) or _inside_word(text, end))):
+                if not (self._whole_words and (is_inside_word(text, start) or is_inside_word(text, end))):
                     yield start, end
 
 
@@ -91,5 +91,6 @@ def _too_many_matches() -> LimitError:
     return LimitError("matches", MAX_MATCHES, message)
 
 
-def _inside_word(text: str, index: int) -> bool:
+def is_inside_word(text: str, index: int) -> bool:
+    """Whether letters or digits stand on both sides of `index`, in a script that has spaces."""
     return bool(index and _IN_WORD.match(text, index - 1) and _IN_WORD.match(text, index))

@@ -5,10 +5,9 @@ markup here: a tag with an `href` or a `title` stays in the view, to be read lik
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from pii_worker.text.escapes import Rewrite
-from pii_worker.text.spans import Span
 
 _STYLE_CODE = r"\[[\d;:]{0,40}[mK]"
 _COLOUR_CODE = (
@@ -40,8 +39,6 @@ _BREAKS_WORD = re.compile(rf"</?(?:{_CELLS}|dt)\b", re.IGNORECASE)
 _IS_HTML = re.compile(r"<(?:/[a-z]|w?br\b|!--)", re.IGNORECASE)
 _WORD_BEFORE = re.compile(r"\b[A-Za-z][a-z]{1,20}\Z")
 _CAPITALISED_WORD = re.compile(r"[A-Z][a-z]{1,20}\b")
-_ONLY_MARKUP = re.compile(rf"(?:\s|&nbsp;|{_PASTED_COLOUR.pattern}|(?xi:{_ONE_TAG}))++")
-_LONGEST_JOINT = 1000
 
 
 def colour_codes(text: str) -> Iterator[Rewrite]:
@@ -82,21 +79,3 @@ def is_tag_name(text: str, start: int, end: int) -> bool:
         and text.endswith(("<", "</"), 0, start)
         and text.startswith((">", " ", "/"), start + len(name))
     )
-
-
-def rejoined(text: str, spans: Iterable[Span]) -> list[Span]:
-    """The sorted `spans` of `text`, with the pieces of a value that inline markup cut made one span again."""
-    whole: list[Span] = []
-    for span in spans:
-        if whole and whole[-1].label == span.label and _is_joint(text, whole[-1].end, span.start):
-            whole[-1] = whole[-1].moved(whole[-1].start, span.end)
-        else:
-            whole.append(span)
-    return whole
-
-
-def _is_joint(text: str, start: int, end: int) -> bool:
-    if end - start > _LONGEST_JOINT or not _ONLY_MARKUP.fullmatch(text, start, end):
-        return False
-    joint = text[start:end]
-    return not (joint.isspace() or "\n" in joint or _BREAKS_LINE.search(joint) or _BREAKS_WORD.search(joint))

@@ -1,5 +1,8 @@
 """The values that go into and come out of detection."""
 
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable
+from itertools import accumulate
 from typing import Literal
 
 import msgspec
@@ -44,3 +47,24 @@ class Text(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     text: str
     context: str | None = None
     format: Literal["text", "json", "html", "chat"] | None = None
+
+
+class Ranges:
+    """Some `ranges` of a text, which may overlap."""
+
+    def __init__(self, ranges: Iterable[Range] = ()) -> None:
+        self._ranges = ordered = sorted(ranges)
+        self._starts = [start for start, _ in ordered]
+        self._reach = [0, *accumulate((end for _, end in ordered), max)]
+
+    def covers(self, start: int, end: int) -> bool:
+        """Whether `start:end` lies inside one of the ranges."""
+        return end <= self._reach[bisect_right(self._starts, start)]
+
+    def overlaps(self, start: int, end: int) -> bool:
+        """Whether `start:end` shares a character with one of the ranges."""
+        return start < self._reach[bisect_left(self._starts, end)]
+
+    def moved(self, move: Callable[[int], int]) -> "Ranges":
+        """The same ranges with `move` applied to each edge."""
+        return Ranges((move(start), move(end)) for start, end in self._ranges)

@@ -3,7 +3,7 @@
 A view is made in passes. In each, one decoder lists the ranges that read as something else, and the pass
 records where they were and where they are now. A range is mapped by a binary search in each pass.
 
-1. What is certain is undone first: JSON escapes, twice over, and colour codes.
+1. What is certain is undone first: JSON escapes, twice over, colour codes, and the gutter before each line.
 2. Encodings and tags are undone in up to `DEPTH` rounds, since they nest. Anything deeper stays encoded.
 3. Invisible characters are dropped, accents composed, and full-width characters folded.
 4. A line break inside a number or a key is closed.
@@ -20,7 +20,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from pii_worker.text import encoded, markup, wrapping
+from pii_worker.text import encoded, gutters, markup, wrapping
 from pii_worker.text.escapes import Rewrite, plain_escapes
 from pii_worker.text.spans import Range
 
@@ -49,7 +49,7 @@ _ENCODINGS = (
     _Decoder("%", encoded.percent_escapes),
 )
 _LINE_BREAKS = (_Decoder("\n", wrapping.breaks_in_numbers), _Decoder("\n", wrapping.breaks_in_keys))
-_SIGN = re.compile(r"[\\\[=<&%\n]")
+_SIGN = re.compile(r"[\\\[=<&%\n→]")
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _INVISIBLE = re.compile(
@@ -113,6 +113,7 @@ class View(NamedTuple):
     text: str
     passes: tuple[_Pass, ...] = ()
     earlier: Sequence["View"] = ()
+    has_gutter: bool = False
 
     def to_original(self, start: int, end: int) -> Range:
         """Where `text[start:end]` stood.
@@ -157,7 +158,11 @@ def make_view(text: str) -> View:
     # A tool's output inside a message inside a log is escaped more than once.
     unescaped = _decoded(view, _ESCAPES)
     view = _decoded(view if unescaped is view else _decoded(unescaped, _ESCAPES), _COLOURS)
-    earlier = []
+    bare = without_gutters(view)
+    has_gutter = bare is not view
+    # A path that grep repeats on each line is dropped, but whatever it holds must be masked on each.
+    earlier = [_normalised(view)] if has_gutter and gutters.PATH_AND_NUMBER.search(view.text) else []
+    view = bare
     for _ in range(DEPTH):
         decoded = _decoded(view, _ENCODINGS)
         if decoded is view:
@@ -168,7 +173,12 @@ def make_view(text: str) -> View:
     joined = _decoded(view, _LINE_BREAKS)
     if joined is not view:
         earlier.append(view)
-    return View(joined.text, joined.passes, earlier) if earlier else joined
+    return View(joined.text, joined.passes, earlier, has_gutter) if earlier or has_gutter else joined
+
+
+def without_gutters(view: View) -> View:
+    """`view` without what a tool put before its lines, or itself if there is nothing."""
+    return edited(view, gutters.gutters(view.text), is_markup=True)
 
 
 def without_surrogates(text: str) -> str:

@@ -5,13 +5,13 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
 
-from pii_worker.formats import field_names
 from pii_worker.formats import text as prose
 from pii_worker.formats.document import Document, Segment, shifted
 from pii_worker.formats.grid import Heading
 from pii_worker.formats.office.archive import Element, TooLargeError
 from pii_worker.formats.office.runs import Run, Runs
 from pii_worker.formats.syntax import Layers, Replacement, Syntax, replaced
+from pii_worker.vocabulary import field_names
 
 Write = Callable[[list[Replacement]], None]
 """Puts the replacements of one text, counted from its start, into the file."""

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 
-from pii_worker.formats import field_names
 from pii_worker.formats.grid import Heading, header_score, is_data, read_grid
 from pii_worker.formats.office.archive import TooLargeError
+from pii_worker.vocabulary import field_names
 
 Position = tuple[int, int]
 """A row and a column, counted from 1."""

@@ -6,11 +6,11 @@ Code is lined up too, so a table needs a header of known names, and is never cer
 import re
 from collections.abc import Iterator, Sequence
 
-from pii_worker.formats import field_names
 from pii_worker.formats.document import Segment
 from pii_worker.formats.grid import header_score, is_data
 from pii_worker.formats.structures import LINE, Structure, lines, lines_with, resume_at_rows
 from pii_worker.text.spans import Range
+from pii_worker.vocabulary import field_names
 
 _CELL = re.compile(r"\S+(?: \S+)*+")
 _GAP = re.compile(r"  (?<=\S  )")

@@ -11,7 +11,7 @@ from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
-from pii_worker.formats import field_names, structures
+from pii_worker.formats import structures
 from pii_worker.formats.document import Resume
 from pii_worker.formats.grid import NO_HEADER, Grid, common_width, header_score, is_data, read_grid
 from pii_worker.formats.structures import (
@@ -26,6 +26,7 @@ from pii_worker.formats.structures import (
     trimmed,
 )
 from pii_worker.formats.syntax import Layers, Syntax, escapes_by
+from pii_worker.vocabulary import field_names
 
 SEPARATORS = "\t,;|"
 

@@ -10,11 +10,12 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from pii_worker.formats import field_names, structures
+from pii_worker.formats import structures
 from pii_worker.formats.document import Role, Segment
 from pii_worker.formats.grid import read_grid
 from pii_worker.formats.structures import Structure, between, trimmed
 from pii_worker.formats.syntax import MARKUP_ATTRIBUTE, MARKUP_TEXT, Layers
+from pii_worker.vocabulary import field_names
 
 _TOKEN = re.compile(
     r"""<!--(?P<comment>.*?)(?:-->|\Z) | <!\[CDATA\[(?P<cdata>.*?)(?:\]\]>|\Z) | <[?!](?P<note>[^<>]*+)>

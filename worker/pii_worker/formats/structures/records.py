@@ -12,12 +12,13 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from pii_worker.formats import field_names, structures
+from pii_worker.formats import structures
 from pii_worker.formats.document import Segment
 from pii_worker.formats.grid import header_score, is_data
 from pii_worker.formats.structures import LONG_TABLE, Structure, between
 from pii_worker.formats.structures.json_tree import STRING_BODY, Node, Parse, parse
 from pii_worker.formats.syntax import JSON_NUMBER, JSON_STRING, Syntax, decoded
+from pii_worker.vocabulary import field_names
 
 # Not `table["key"]`, which is an index.
 _START = re.compile(r"""\{\s*+["']|(?<![\w)\]])\[\s*+["'{\[]""")

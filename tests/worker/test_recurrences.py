@@ -1,6 +1,7 @@
 """A known value is found in its other forms, and an ordinary word only where it is used as that value."""
 
 import base64
+import re
 
 import pytest
 
@@ -38,10 +39,11 @@ def masked_values(detector, text, **options):
         ("I met Ms Grant there", "Grant"),
         ("Grant's desk is free", "Grant"),
         ("Mark said no.", "Mark"),
-        ("paid to Adaeze K. Grant today", "Adaeze K. Grant"),
+        ("See Appendix B. Grant agreed.", "Grant"),
+        ("see Ngozi_Grant_cv.pdf", "Ngozi_Grant"),
         ("That was plan B. Grant said so", "Grant"),
         ("Send it to Mark today", "Mark"),
-        ("hi mark", "mark"),
+        ("hi grant", "grant"),
         ("小明来了", "小明"),
         ("?q=Ngozi%20Grant&x=1", "Ngozi%20Grant"),
         ("<i>Tr0ub4dor&amp;3x</i>", "Tr0ub4dor&amp;3x"),
@@ -100,25 +102,70 @@ def test_prose_is_not_taken_for_a_definition(detector, text):
     assert masked_values(detector, f"{text}\nask ngozi") == ["ngozi", "ngozi"]
 
 
+def guessed(monkeypatch, marked, score=0.99):
+    """What is masked if the model flags only what stands between «»."""
+    text, spans = "", []
+    for index, part in enumerate(re.split("[«»]", marked)):
+        if index % 2:
+            spans.append(Span(len(text), len(text) + len(part), "private_person", score, "model"))
+        text += part
+
+    def read(_model, texts, *_, **__):
+        return [Reading(spans if one == text else [], 1, None) for one in texts]
+
+    monkeypatch.setattr(Model, "read", read)
+    detector = Detector(cache_mb=0)
+    first = detector.redact(text)
+    assert detector.redact(text, first.vault).text == first.text, "its own vault changed the result"
+    assert detector.detect(text) == first.spans
+    return [text[span.start : span.end] for span in first.spans]
+
+
 @pytest.mark.parametrize(
-    ("text", "kinds", "names"),
+    ("marked", "masked"),
     [
-        ("IMRE VARGA\nimre.varga@example.org", ["email", "private_person"], ["IMRE VARGA"]),
-        ("IMRE VARGA\nimre.varga@example.org", ["email"], []),
-        ("Zentra Support\nzentra.support@example.org", ["email", "private_person"], []),
+        ("Ask «Zorbin». Zorbin knows, and so does Zorbin's team.", ["Zorbin"] * 3),
+        ("Hey «Zorbin», see ZORBIN.md, .Zorbin/x, lib/Zorbin, Zorbin_id and zorbin --resume", ["Zorbin"]),
+        ("Ask «Zorbin». Zorbin builds, Zorbin tests, Zorbin ships.", ["Zorbin"]),
+        ("«Zorbin», «Zorbin». Zorbin builds, Zorbin tests, Zorbin ships.", ["Zorbin"] * 5),
+        (
+            "«Ada Zorbin» is in /home/x/zorbin; ZORBIN, Zorbin, Zorbin",
+            ["Ada Zorbin", "zorbin", "ZORBIN", "Zorbin", "Zorbin"],
+        ),
+        ("«Adam Zorbin» wants torch.optim.Adam(lr=1)", ["Adam Zorbin"]),
     ],
 )
-def test_the_name_that_an_email_spells_out_is_found(text, kinds, names):
-    spans = Detector(policy={"model": False, "kinds": kinds}).detect(text)
-    assert [text[span.start : span.end] for span in spans if span.label == "private_person"] == names
+def test_a_one_word_guess_spreads_only_where_the_model_agrees(monkeypatch, marked, masked):
+    assert guessed(monkeypatch, marked) == masked
+
+
+def test_a_doubtful_guess_carries_fewer_places(monkeypatch):
+    assert guessed(monkeypatch, "«Zorbin» and Zorbin and Zorbin", score=0.8) == ["Zorbin"]
 
 
 @pytest.mark.parametrize(
-    ("score", "names"), [(0.5, ["VARGA, IMRE", "Varga", "Imre"]), (0.3, ["VARGA", "Varga"])]
+    ("marked", "masked"),
+    [
+        ("Who was «Albert Einstein»?", []),
+        ("did «barack obama» say so", []),
+        ("Who is «John Smith»?", ["John Smith"]),
+        ("Patient: «Barack Obama»\nAge: 9", ["Barack Obama"]),
+        ("«Barack» called about «Barack Obama»'s book", ["Barack"]),
+        ("Right, «Vercel» needs that.", []),
+        ("«Hugo» says so. Run hugo --minify", []),
+        ("«Hugo» is off sick today", ["Hugo"]),
+        ("My colleague «Hugo» runs Kafka", ["Hugo"]),
+        ("Ask Dr «Kafka»", ["Kafka"]),
+        ("«Hugo Almeida» ran hugo server. Hugo left.", ["Hugo Almeida", "Hugo"]),
+    ],
 )
-def test_a_doubtful_name_that_holds_a_known_one_is_reported_whole(monkeypatch, score, names):
-    text = "VARGA, IMRE. Mr Varga called. Later Imre left. Oslo is cold."
-    guesses = [(0, 11, score), (16, 21, 0.95), (47, 51, 0.5)]
-    spans = [Span(start, end, "private_person", score, "model") for start, end, score in guesses]
-    monkeypatch.setattr(Model, "read", lambda *_, **__: [Reading(spans, 20, None)])
-    assert [text[span.start : span.end] for span in Detector().detect(text)] == names
+def test_listed_people_and_software_are_left_alone(monkeypatch, marked, masked):
+    assert guessed(monkeypatch, marked) == masked
+
+
+def test_a_public_figure_is_masked_in_a_column_or_on_request():
+    detector = Detector()
+    assert "Obama" not in detector.redact("id,customer\n1,Barack Obama\n2,Ann Lund\n3,Bo Park").text
+    text = "Yesterday Barack Obama met my sister."
+    assert "Obama" in detector.redact(text).text
+    assert "Obama" not in detector.redact(text, policy={"public_figures": "mask"}).text

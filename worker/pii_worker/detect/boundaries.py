@@ -1,4 +1,4 @@
-"""Boundary repair: a model sees tokens, so its span may stop inside a value or take in a quote.
+"""The one stage that grows or trims a span. A model sees tokens, so it may stop inside a value.
 
 Each span first loses what is plainly no part of a value: white space, quotes, separators, and the name in
 `NAME = "value"`. It then grows by its kind's rule in `_GROWERS`, such as to a whole mail address or phone
@@ -10,6 +10,11 @@ import string
 import unicodedata
 from collections.abc import Callable, Iterable
 
+from pii_worker import vocabulary
+from pii_worker.detect.detection import Detection, Guesses
+from pii_worker.model import guard
+from pii_worker.policy.compiled import CompiledPolicy
+from pii_worker.policy.patterns import Budget
 from pii_worker.text.characters import UNSPACED
 from pii_worker.text.offsets import length
 from pii_worker.text.spans import Range, Span
@@ -29,8 +34,6 @@ _ADDRESS_GAP = re.compile(r",? ?(?:\r?\n[ \t]{0,8})?")
 _ADDRESS_PART_BYTES = 24
 # British and Canadian, which cannot be taken for another number.
 _POSTCODE = re.compile(_ADDRESS_GAP.pattern + r"(?:[A-Z]{1,2}\d[A-Z\d]? \d[A-Z]{2}|[A-Z]\d[A-Z] \d[A-Z]\d)\b")
-# Japanese gives the pronunciation of a name in brackets after its characters.
-_KANA_READING = re.compile(r"(?<=[一-鿿々]) ?[（(][ぁ-ゖァ-ヺー]{1,10}[ \u3000・][ぁ-ゖァ-ヺー]{1,10}[）)]")
 _ISO_DATE = re.compile(r"[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])")
 _ASSIGNMENT = re.compile(
     r"""["']?[A-Za-z_][\w.-]{0,127}["']?[ \t]{0,8}(?:=>?|:=?)[ \t]{0,8}(["'])""", re.ASCII
@@ -48,14 +51,21 @@ _PHONE_GROWTH = [
 ]
 _LETTERS = re.compile(rf"(?:[^\W\d_{UNSPACED}]|[\u0300-\u036f])*")
 _DIGITS = re.compile(r"[0-9]*")
-# Only forms that are never part of a name: `M.` may be an initial, and `Don` or `Sig` a first name.
-_TITLES = re.compile(
-    r"(?:(?:Mr|Mrs|Ms|Miss|Dr|Dra|Prof|Herrn?|Frau|Señor(?:a|ita)?|Senhora?|Sr|Sra|Srta|Monsieur|Madame"
-    r"|Mademoiselle|Mme|Mlle|Signor(?:a|e|ina)?|Sig\.(?:ra)?|Dott(?:\.ssa)?|Dhr|Mevr|Mevrouw|Meneer"
-    r"|[Гг]осподин|[Гг]оспожа|[Гг]-н|[Гг]-жа)\.?[ \u00a0]+)+(?=[\w<])"
-)
+_TITLE = "|".join(re.escape(title) for title in sorted(vocabulary.words("titles")))
+_TITLES = re.compile(rf"(?:(?i:{_TITLE})\.?[ \u00a0]+)+(?=[\w<])")
 _NAME_HEAD = re.compile(r"\b(?:[OD]['’]|[A-Z][a-z]+-)\Z")
 _NAME_TAIL = re.compile(rf"(?:-|(?<=\b[OD])['’])[A-Z][^\W\d_A-Z{UNSPACED}]+")
+
+
+def bound(detection: Detection, _policy: CompiledPolicy, _budget: Budget) -> Detection:
+    """`detection` with the edges of the model's spans mended. A rule's edges are exact already."""
+    return detection._replace(guesses=list(map(mended, detection.guesses)))
+
+
+def mended(guesses: Guesses) -> Guesses:
+    """`guesses` with their edges mended."""
+    spans = repair(guesses.text, guesses.spans)
+    return guesses._replace(spans=guard.adjust(guesses.text, spans) if guesses.has_guard_contract else spans)
 
 
 def repair(text: str, spans: Iterable[Span]) -> list[Span]:
@@ -67,7 +77,7 @@ def repair(text: str, spans: Iterable[Span]) -> list[Span]:
             continue
         last = result[-1] if result and result[-1].label == span.label else None
         if last is None or end > last.end:
-            start, end = _mended(text, start, end, span.label)
+            start, end = _edges(text, start, end, span.label)
         if last is not None and (start < last.end or _is_one_address(text, last, start, end)):
             score = max(last.score, span.score)
             result[-1] = Span(min(start, last.start), max(end, last.end), span.label, score, span.source)
@@ -99,7 +109,7 @@ def _trimmed(text: str, start: int, end: int) -> Range:
     return end - len(value), end - len(value) + len(value.rstrip())
 
 
-def _mended(text: str, start: int, end: int, kind: str) -> Range:
+def _edges(text: str, start: int, end: int, kind: str) -> Range:
     if kind == "common_secret":
         start, end = _assigned_value(text, start, end)
     for quote in _QUOTES:
@@ -239,7 +249,7 @@ def _person(text: str, start: int, end: int) -> Range:
     titles = _TITLES.match(text, start, end)
     start = titles.end() if titles else start
     head = _NAME_HEAD.search(text, max(0, start - 32), start) if text[start].isupper() else None
-    tail = _NAME_TAIL.match(text, end, end + 32) or _KANA_READING.match(text, end)
+    tail = _NAME_TAIL.match(text, end, end + 32)
     return head.start() if head else start, tail.end() if tail else end
 
 

@@ -4,11 +4,11 @@ Formats use this to tell a header from a row of data, and the rules to judge a c
 """
 
 import re
-import tomllib
 import unicodedata
 from functools import cache, lru_cache
-from importlib import resources
 from typing import NamedTuple
+
+from pii_worker.vocabulary import phrases, read_table
 
 LONGEST_NAME = 80
 
@@ -83,9 +83,9 @@ def _key(name: str) -> str:
 
 @cache
 def _vocabulary() -> _Vocabulary:
-    data = tomllib.loads(resources.files(__package__).joinpath("field_names.toml").read_text("utf-8"))
+    data = read_table("field_names")
     return _Vocabulary(
-        {_key(phrase): name for name, listed in data["topics"].items() for phrase in listed.split(",")},
+        {_key(phrase): name for name, listed in data["topics"].items() for phrase in phrases(listed)},
         tuple(data["qualifiers"].split()),
         frozenset(map(_key, ["", *data["says_nothing"].split(",")])),
         frozenset(map(_key, data["naming"].split(","))),

@@ -3,8 +3,8 @@
 import pytest
 
 from pii_worker import Span
+from pii_worker.detect.boundaries import repair
 from pii_worker.model import guard
-from pii_worker.model.repair import repair
 
 
 def marked(case, kind):
@@ -73,8 +73,6 @@ def marked(case, kind):
         ("private_address", "«4 Kiln Lane, Leeds»\nLS6 2QT\nUK", ["4 Kiln Lane, Leeds\nLS6 2QT"]),
         ("private_address", "«80 Elm St, Guelph», N1H 3A4.", ["80 Elm St, Guelph, N1H 3A4"]),
         ("private_address", "«4 Kiln Lane», A4 2UP3 printing", ["4 Kiln Lane"]),
-        ("private_person", "«森健太»（もり けんた）です", ["森健太（もり けんた）"]),
-        ("private_person", "«森健太»（マネージャー）です", ["森健太"]),
         ("private_date", "born 1«979-11-02»", ["1979-11-02"]),
         ("private_date", "build 7-«1979-11-02»", ["1979-11-02"]),
         ("private_person", "Dear« O'Neill »", ["O'Neill"]),

@@ -1,0 +1,47 @@
+"""The lists of public figures and of software, and the titles that show a person."""
+
+import re
+import unicodedata
+from functools import cache
+
+from pii_worker.vocabulary import is_ordinary, read_lines, words
+
+_NOT_A_LETTER = re.compile(r"[\W_]+")
+_WORD_BEFORE = re.compile(r"([^\W\d_]+)[.,]? \Z")
+_LONGEST_NAME = 60
+
+
+def is_public_figure(name: str) -> bool:
+    """Whether `name` is on the list, whatever its letter case, accents and punctuation."""
+    return len(name) <= _LONGEST_NAME and _key(name) in _listed("public_figures")
+
+
+def is_software(name: str) -> bool:
+    """Whether a well-known program, service, font or algorithm is called `name`."""
+    return len(name) <= _LONGEST_NAME and (_key(name) in _listed("software") or is_also_personal(name))
+
+
+def is_also_personal(name: str) -> bool:
+    """Whether `name` is that of a program, and of many people too."""
+    return _key(name) in _listed("software_or_person")
+
+
+def could_be_anything(name: str) -> bool:
+    """Whether a program's `name` says little by itself, being an ordinary word or a common name too."""
+    return is_ordinary(name) or is_also_personal(name)
+
+
+def follows_title(text: str, start: int) -> bool:
+    """Whether a title or a relation, such as "Dr" or "colleague", stands just before `text[start]`."""
+    before = _WORD_BEFORE.search(text, max(0, start - 16), start)
+    return before is not None and (before[1].lower() in words("titles") or before[1] in words("relations"))
+
+
+def _key(name: str) -> str:
+    # Decomposed accents are no letters, and so go with the punctuation.
+    return _NOT_A_LETTER.sub("", name if name.isascii() else unicodedata.normalize("NFKD", name)).casefold()
+
+
+@cache
+def _listed(name: str) -> frozenset[str]:
+    return frozenset(map(_key, read_lines(name)))
