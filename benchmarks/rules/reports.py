@@ -14,7 +14,7 @@ from typing import Any
 from benchmarks.rules.examples import SLOT, fill
 
 FOLDER = Path(__file__).parents[2] / "tests" / "rules" / "reports"
-SETS = ("user-reports", "user-reports-2")
+SETS = ("user-reports", "user-reports-2", "user-reports-3", "coding-agents", "config-secrets")
 
 
 def load_reports(name: str) -> list[dict[str, Any]]:

@@ -4,6 +4,7 @@ import pytest
 
 from benchmarks.quality import real_code, reports
 from benchmarks.quality.__main__ import main
+from benchmarks.rules.reports import SETS, load_reports
 from pii_trainer.datasets.files import write_rows
 from pii_worker import Detector, Span
 
@@ -56,8 +57,39 @@ def test_names_are_scored_for_each_language(tmp_path, capsys):
     assert row.endswith("| 0.500 | 1.000 | 0.667 |")
 
 
-def test_the_built_in_model_passes_user_reports():
-    cases = reports.run_cases(Detector(), "user-reports")
-    assert len(cases) == 34
-    failed = {name: faults for name, faults in cases.items() if faults}
-    assert len(failed) <= 1, failed
+_MISSED, _FLAGGED = "the model misses a name", "the model takes an ordinary word for a value"
+UNSOLVED = {
+    **dict.fromkeys(
+        [
+            *(f"name-question-{word}" for word in ("order", "where", "what", "did", "how", "rare")),
+            *("authors-one-line-log", "name-underscore-dev2", "ko-name-dev2", "nl-initials-dev2"),
+            *("ja-honorific-dev1", "ja-honorific-dev2", "zh-role-name-dev1", "zh-role-name-dev2"),
+            *("ru-name-dev2", "name-lower-case-dev3"),
+        ],
+        _MISSED,
+    ),
+    **dict.fromkeys(
+        [
+            *("tool-assistant-trailer", "tool-har-header-names", "eponym-filter", "eponym-dev3"),
+            *("de-role-noun-dev1", "ansi-inside-dev"),
+        ],
+        _FLAGGED,
+    ),
+}
+
+
+def marked(case):
+    cause = UNSOLVED.get(case["id"])
+    return pytest.param(
+        case, id=case["id"], marks=[pytest.mark.xfail(reason=cause, strict=True)] * bool(cause)
+    )
+
+
+@pytest.fixture(scope="module")
+def detector():
+    return Detector()
+
+
+@pytest.mark.parametrize("case", [marked(case) for name in SETS for case in load_reports(name)])
+def test_the_built_in_model_passes_each_reported_case(detector, case):
+    assert reports.faults(case, detector.detect(case["text"])) == []

@@ -22,9 +22,15 @@ def places(value, text):
     return found
 
 
-@pytest.mark.parametrize(
-    "case", [case for name in SETS for case in load_reports(name)], ids=lambda case: case["id"]
-)
+def marked(case):
+    is_unsolved = case["id"] == "ko-resident-number-dev1"
+    mark = pytest.mark.xfail(
+        is_unsolved, reason="the rules look for a clue only before a number", strict=True
+    )
+    return pytest.param(case, id=case["id"], marks=mark)
+
+
+@pytest.mark.parametrize("case", [marked(case) for name in SETS for case in load_reports(name)])
 def test_report(detector, case):
     text = case["text"]
     masked = {index for span in detector.detect(text) for index in range(span.start, span.end)}

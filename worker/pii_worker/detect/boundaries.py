@@ -1,7 +1,7 @@
 """The one stage that grows or trims a span. A model sees tokens, so it may stop inside a value.
 
 Each span first loses what is plainly no part of a value: white space, quotes, separators, and the name in
-`NAME = "value"`. It then grows by its kind's rule in `_GROWERS`, such as to a whole mail address or phone
+`NAME = "value"`. It then grows by its kind's rule in `GROWERS`, such as to a whole mail address or phone
 number. Where the grown text is not a value of that kind, the span stays as it was.
 """
 
@@ -116,7 +116,7 @@ def _edges(text: str, start: int, end: int, kind: str) -> Range:
         start, end = _unquoted(text, start, end, quote)
     if kind not in _ANY_EDGE:
         start, end = _without_strays(text, start, end)
-    return _GROWERS.get(kind, _whole_words)(text, start, end)
+    return GROWERS.get(kind, whole_words)(text, start, end)
 
 
 def _assigned_value(text: str, start: int, end: int) -> Range:
@@ -227,12 +227,12 @@ def _date(text: str, start: int, end: int) -> Range:
 
 
 def _address(text: str, start: int, end: int) -> Range:
-    start, end = _whole_words(text, start, end)
+    start, end = whole_words(text, start, end)
     postcode = _POSTCODE.match(text, end)
     return start, postcode.end() if postcode else end
 
 
-def _whole_words(text: str, start: int, end: int) -> Range:
+def whole_words(text: str, start: int, end: int) -> Range:
     """Never stop between two letters or two digits, except in scripts without spaces."""
     backwards = text[max(0, start - _REACH) : start + 1][::-1]
     return start - _run_length(backwards), end + _run_length(text[end - 1 : end + _REACH])
@@ -245,7 +245,7 @@ def _run_length(text: str) -> int:
 
 
 def _person(text: str, start: int, end: int) -> Range:
-    start, end = _whole_words(text, start, end)
+    start, end = whole_words(text, start, end)
     titles = _TITLES.match(text, start, end)
     start = titles.end() if titles else start
     head = _NAME_HEAD.search(text, max(0, start - 32), start) if text[start].isupper() else None
@@ -253,7 +253,7 @@ def _person(text: str, start: int, end: int) -> Range:
     return head.start() if head else start, tail.end() if tail else end
 
 
-_GROWERS: dict[str, Callable[[str, int, int], Range]] = {
+GROWERS: dict[str, Callable[[str, int, int], Range]] = {
     "email": _email,
     "common_secret": _secret,
     "phone": _phone,

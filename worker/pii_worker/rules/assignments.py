@@ -26,6 +26,9 @@ _LOGIN_BEFORE = re.compile(r"\b(?:USER|NICK) \S|\b331 |(?:[Cc]ommand:?|C:|-->)\s
 _LOGIN_AFTER = re.compile(r"\s+(?:NICK |USER |\W{0,8}(?:[25]30 |OK ))")
 _INFLECTED = re.compile(r"[a-z]{2,}(?:ly|[^s]s|ed|ing)")
 _MORE_WORDS = re.compile(r"(?: [a-z]+){2}")
+# In a shell the further words would be a command, but no other setting would follow that.
+_WORDS_IN_ENV_FILE = re.compile(r"[a-z]+(?: [a-z]+){2,8}(?=\r?\n[A-Z_]+=)")
+_WORDS_ONLY = re.compile(r"[A-Za-z][A-Za-z_-]{3,60}")
 _LONGEST_FIELD = 100
 
 
@@ -45,6 +48,12 @@ def assigned(text: str, start: int, end: int) -> Range | None:
     value = values.read(text, end, whole_word=opens_line and (name.isupper() or sign == ":"))
     if value is None or value.text.lower() == name.lower():
         return None
+    is_env_line = opens_line and sign == "=" and name.isupper() and grade == "password" and not value.quoted
+    if is_env_line and (words := _WORDS_IN_ENV_FILE.match(text, end)) and shapes.is_password(words[0]):
+        return words.span()
+    is_whole = value.quoted or _LINE_END.match(text, value.end) is not None
+    if is_whole and _is_setting(name, sign, opens_line, value, grade):
+        return value.start, value.end
     if not value.quoted:
         if grade == "password" and not before and sign == ":" and _is_passphrase_field(text, end):
             return end, len(text)
@@ -155,6 +164,17 @@ def _sign(lead: str) -> str:
     if lead.rstrip("* \t").endswith((":", "：", ":-")):
         return ":"
     return "=" if lead.endswith("=") and lead[-2].isalnum() else " = "
+
+
+def _is_setting(name: str, sign: str, opens_line: bool, value: values.Value, grade: str) -> bool:
+    """Whether words that in code would name a secret are one here: in an env file, an attribute or JSON."""
+    parts = shapes.pieces(value.text)
+    if not _WORDS_ONLY.fullmatch(value.text) or set(parts) <= set(shapes.pieces(name)):
+        return False
+    if sign == "=" and opens_line and name.isupper():
+        return grade in ("password", "key") and shapes.is_setting(value.text)
+    is_literal = sign != " = " and (value.quoted or (opens_line and len(parts) == 1))
+    return is_literal and grade == "password" and "password" not in parts and shapes.is_setting(value.text)
 
 
 def _is_plain(name: str, sign: str, line: str, fills_line: bool, value: str) -> bool:

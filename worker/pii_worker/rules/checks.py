@@ -7,13 +7,15 @@ which runs the rules itself.
 
 from collections.abc import Callable
 
-from pii_worker.rules import assignments, network, numbers, phones, secrets, spelt
+from pii_worker.rules import assignments, logins, network, numbers, phones, secrets, spelt
 from pii_worker.text.spans import Range
 
 CHECKS: dict[str, Callable[..., Range | None]] = {
     "as_matched": lambda _text, start, end: (start, end),
     "unspaced_email": network.unspaced_email,
     "home_folder": network.home_folder,
+    "login": logins.login,
+    "author": logins.author,
     "dashed_ipv4": network.dashed_ipv4,
     "email": network.email,
     "profile": network.profile,

@@ -166,7 +166,9 @@ _SHAPES: dict[str, Callable[[str], bool]] = {
     "phone": lambda value: _digits(value) >= max(6, len(value) / 3),
     "email": lambda value: _MAILBOX.fullmatch(value) is not None,
     "birth": lambda value: _digits(value) >= 3 and len(value) <= 40,
-    "identifier": lambda value: _digits(value) >= max(3, len(value) / 4),
+    "identifier": lambda value: (
+        _digits(value) >= max(3, len(value) / 4) and not shapes.VERSION.fullmatch(value)
+    ),
     "handle": _is_handle,
     "card": lambda value: _digits(value) >= 12 and len(value) <= 30,
     "address": _is_address,

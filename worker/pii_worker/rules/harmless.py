@@ -1,11 +1,12 @@
 """Which of a model's spans are plainly not values. A wrong yes is a leak, so any doubt is a no."""
 
 import re
+from collections.abc import Callable, Sequence
 
 from pii_manifests import KINDS
-from pii_worker.rules import clues, shapes
+from pii_worker.rules import clues, logins, shapes
 from pii_worker.rules.edges import is_among_figures
-from pii_worker.rules.network import is_nobodys_address, is_stated_version
+from pii_worker.rules.network import is_nobodys_address, is_nobodys_mailbox, is_stated_version
 from pii_worker.rules.placeholders import REDACTION, is_placeholder
 from pii_worker.rules.public import is_public
 from pii_worker.text.markup import is_tag_name
@@ -45,6 +46,12 @@ _SQL_WORD = (
     r"(?:\([\d, ]*\)?)?"
 )
 _SQL_TYPE = re.compile(rf"{_SQL_WORD}(?: {_SQL_WORD}){{0,5}}")
+# A volume, a reporter or a code, and a page or a section.
+_CITATION = re.compile(
+    r"\b\d{1,4} (?:WL|LEXIS|(?:[A-Z][A-Za-z]{0,5}\. ?){1,4}(?:\d[a-z]{1,2})?)"
+    r" ?§{0,2} ?\d[\d.]*(?:, \d[\d-]*)?"
+    r"|(?:§§? ?|\bPub\. L\. (?:No\. )?)\d[\d.-]*"
+)
 _UNIT = re.compile(r"<(?:REDACTED|[A-Z][A-Z0-9_]*_(?:\d{1,6}|[0-9a-f]{16}))>")
 _LABELS = frozenset(f"<{kind.upper()}>" for kind in KINDS)
 # These are placeholders for a password, but somebody's name.
@@ -56,37 +63,70 @@ def is_harmless(text: str, span: Span) -> bool:
     value = text[span.start : span.end].strip(_TRIMMED)
     if span.label == "private_person" and value.lower().split(" ")[0] in _NAMES and value.istitle():
         return False
+    return any(check(text, span, value) for check, kinds in LOOK_ALIKES if not kinds or span.label in kinds)
+
+
+def _is_placeholder(text: str, span: Span, value: str) -> bool:
     if _stands_in(value) or ("<" in value and _only_redactions(value)):
         return True
-    if any(_stands_in(whole) for whole in _surroundings(text, span, _ENCLOSED, _WORD, _TEMPLATE_ADDRESS)):
-        return True
-    if is_tag_name(text, span.start, span.end) or is_public(text, span.start, span.end):
-        return True
-    if _SQL_TYPE.fullmatch(value.upper() if value.islower() and span.label != "common_secret" else value):
-        return True
-    if span.label in ("common_secret", "account") and shapes.is_label(value):
-        return True
-    if span.label == "phone" and is_among_figures(text, span.start, span.end):
-        return True
-    if span.label == "payment_card" and any(map(_is_measurements, _surroundings(text, span, _NUMBERS))):
-        return True
-    match span.label:
-        case "ip_address":
-            return _is_no_address(text, span, value)
-        case "url":
-            return _LOCAL_URL.fullmatch(value) is not None
-        case "email":
-            return bool(_EMAIL_NAME.fullmatch(value)) and "@" not in text[span.end : span.end + 40]
-        case "payment_card" | "phone":
-            return bool(_EPOCH_MS.fullmatch(value)) and clues.nearest(text, span.start).topic in (
-                None,
-                "other",
-            )
-        case "private_date":
-            return _FREQUENCY.fullmatch(value) is not None
-        case "private_address":
-            return bool(_surroundings(text, span, _LICENCE_ADDRESS))
-    return False
+    return any(map(_stands_in, _surroundings(text, span, _ENCLOSED, _WORD, _TEMPLATE_ADDRESS)))
+
+
+def _is_tag(text: str, span: Span, _value: str) -> bool:
+    return is_tag_name(text, span.start, span.end)
+
+
+def _is_public_key(text: str, span: Span, _value: str) -> bool:
+    return is_public(text, span.start, span.end)
+
+
+def _is_sql_type(_text: str, span: Span, value: str) -> bool:
+    is_lower = value.islower() and span.label != "common_secret"
+    return _SQL_TYPE.fullmatch(value.upper() if is_lower else value) is not None
+
+
+def _is_form_label(_text: str, _span: Span, value: str) -> bool:
+    return shapes.is_label(value)
+
+
+def _is_version_or_citation(text: str, span: Span, _value: str) -> bool:
+    return bool(_surroundings(text, span, shapes.VERSION, _CITATION))
+
+
+def _is_part_number(text: str, span: Span, _value: str) -> bool:
+    return clues.nearest(text, span.start).label == "thing"
+
+
+def _is_in_figures(text: str, span: Span, _value: str) -> bool:
+    if span.label == "phone":
+        return is_among_figures(text, span.start, span.end)
+    return any(map(_is_measurements, _surroundings(text, span, _NUMBERS)))
+
+
+def _is_timestamp(text: str, span: Span, value: str) -> bool:
+    is_epoch = _EPOCH_MS.fullmatch(value) is not None
+    return is_epoch and clues.nearest(text, span.start).topic in (None, "other", "thing")
+
+
+def _is_local_url(_text: str, _span: Span, value: str) -> bool:
+    return _LOCAL_URL.fullmatch(value) is not None
+
+
+def _is_no_mailbox(text: str, span: Span, value: str) -> bool:
+    is_field = bool(_EMAIL_NAME.fullmatch(value)) and "@" not in text[span.end : span.end + 40]
+    return is_field or is_nobodys_mailbox(value)
+
+
+def _is_nobodys_login(_text: str, _span: Span, value: str) -> bool:
+    return logins.is_nobody(value) and not any(map(str.isdigit, value))
+
+
+def _is_frequency(_text: str, _span: Span, value: str) -> bool:
+    return _FREQUENCY.fullmatch(value) is not None
+
+
+def _is_licence_address(text: str, span: Span, _value: str) -> bool:
+    return bool(_surroundings(text, span, _LICENCE_ADDRESS))
 
 
 def _stands_in(value: str) -> bool:
@@ -124,3 +164,23 @@ def _is_no_address(text: str, span: Span, value: str) -> bool:
     if not any(character.isdigit() for character in whole):
         return whole.count(":") < 3
     return not _ADDRESS_LIKE.search(text, max(0, span.start - 20), span.end + 20)
+
+
+# Each with the kinds that it applies to, or none for all.
+LOOK_ALIKES: Sequence[tuple[Callable[[str, Span, str], bool], tuple[str, ...]]] = (
+    (_is_placeholder, ()),
+    (_is_tag, ()),
+    (_is_public_key, ()),
+    (_is_sql_type, ()),
+    (_is_form_label, ("common_secret", "account")),
+    (_is_version_or_citation, ("account", "common_secret", "phone", "private_address")),
+    (_is_part_number, ("account", "phone")),
+    (_is_in_figures, ("phone", "payment_card")),
+    (_is_timestamp, ("phone", "payment_card")),
+    (_is_no_address, ("ip_address",)),
+    (_is_local_url, ("url",)),
+    (_is_no_mailbox, ("email",)),
+    (_is_nobodys_login, ("account",)),
+    (_is_frequency, ("private_date",)),
+    (_is_licence_address, ("private_address",)),
+)

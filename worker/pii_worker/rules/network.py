@@ -4,7 +4,7 @@ import ipaddress
 import re
 
 from pii_worker import vocabulary
-from pii_worker.rules import clues, shapes
+from pii_worker.rules import clues, logins, shapes
 from pii_worker.text.spans import Range
 
 _LOCAL_START = re.compile(r"(?:.*\.\.|[a-zA-Z]{1,2}'(?=\w{2})(?<![oOdD]')(?<![lL]'))?[.'%+-]*")
@@ -13,7 +13,7 @@ _MESSAGE_ID = re.compile(r"(?:(?:message-?id|msgid)[:=]|in-reply-to:) ?<?\Z", re
 _URL_ESCAPES = re.compile(r".*%(?:0[9AD]|2[0267CF]|3[A-F]|5B|7[BC])", re.IGNORECASE)
 _CODE_OBJECTS = frozenset({"self", "this", "np", "torch", "tf", "jnp", "cls"})
 _NOT_MAILBOXES = re.compile(
-    r"git@.*|LL@li\.org|.*@(?:openssh\.com|libssh\.org|lysator\.liu\.se(?<=-cbc@.{14})|\d(?:\.\d)?x\.\w+)"
+    r"git@.*|(?i:no-?reply|do-?not-?reply)@.*|LL@li\.org|.*@(?:latest|next|canary|beta|main|master|v?\d[\d.]*|openssh\.com|libssh\.org|lysator\.liu\.se(?<=-cbc@.{14})|\d(?:\.\d)?x\.\w+)"
 )
 _DOTTED_BEFORE = re.compile(r"(?<=\d\.)|(?<=[=~<>]=)(?<!\w=)|(?<=\W[\^~§])|(?<=§ )")
 _DOTTED_AFTER = re.compile(
@@ -72,13 +72,18 @@ def email(text: str, start: int, end: int) -> Range | None:
     if len(labels) > 2 and runs_on and labels[-2] in common and labels[-1] not in common:
         end -= len(labels.pop()) + 1
     ending = labels[-1]
-    if labels[0] in _CODE_OBJECTS or _NOT_MAILBOXES.fullmatch(text, start, end):
+    if labels[0] in _CODE_OBJECTS or is_nobodys_mailbox(text[start:end]):
         return None
     if ending.lower() in common:
         return start, end
     if ending.lower() in never or text[end : end + 1] in ("(", "[", "_") or text[end : end + 1].isdigit():
         return None
     return (start, end) if ending == ending.lower() or text[start:end].isupper() else None
+
+
+def is_nobodys_mailbox(address: str) -> bool:
+    """Whether `address` only looks like a mailbox, or is one that nobody reads."""
+    return _NOT_MAILBOXES.fullmatch(address) is not None
 
 
 def unspaced_email(text: str, start: int, end: int) -> Range | None:
@@ -107,7 +112,7 @@ def home_folder(text: str, start: int, end: int) -> Range | None:
         "sh",
         "md",
     }
-    is_nobodys = name.lower().partition(" ")[0] in vocabulary.words("nobodys_accounts")
+    is_nobodys = logins.is_nobody(name.partition(" ")[0])
     return (
         None
         if is_file or is_nobodys or _WEB_REQUEST.search(text, max(0, start - 16), start)

@@ -23,7 +23,7 @@ _ISSUED = re.compile(
     """,
     re.VERBOSE,
 )
-_NOT_CARDS = frozenset({"other", "version", "identity", "phone"})
+_NOT_CARDS = frozenset({"thing", "other", "version", "identity", "phone"})
 
 
 def digits_of(value: str) -> str:

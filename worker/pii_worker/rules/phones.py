@@ -25,7 +25,7 @@ _LEADS_TO_PHONE = re.compile(
 )
 _PHONE_ROW = re.compile(r"\b\d{3} \d{3} \d{4}$")
 _IN_PATH = re.compile(r"(?<=[A-Za-z]/)")
-_NOT_PHONES = frozenset({"other", "version", "bank", "card", "document"})
+_NOT_PHONES = frozenset({"thing", "other", "version", "bank", "card", "document"})
 _FIELD_EDGES = ("", ",", "\t", "|", "\n", "\r", ";")
 _MOST_ENDS_TRIED = 4
 

@@ -7,6 +7,7 @@ from pii_worker.vocabulary import words
 
 # Longer values are judged by their beginning, which keeps the cost of a refusal bounded.
 JUDGED = 160
+VERSION = re.compile(r"(?<![\w.-])(?:[\^~]|[\w-]+@)?\d{1,2}\.\d{1,2}\.\d+(?![\w-]|\.\d)")
 
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _UNSPEAKABLE = re.compile(r"[^aeiouy]{6}|^[^aeiouy]{5}|q[^ul]|[jvxz][jkqvxz]")
@@ -35,8 +36,13 @@ _ENDPOINT = re.compile(r"\d+[.:-]\d+[.:-]\d+[.:T]")
 _CALL = re.compile(r"[A-Za-z_][\w.]*[(\[].*[)\]]$")
 _BASE64 = re.compile(r"/[A-Za-z0-9+/]{19,}=*")
 _APP_PASSWORD = re.compile(r"[a-z]{4}(?:[ -][a-z]{4}){3}")
-_DIGEST = re.compile(r"(?:sha\d*|md5)[:-]|[0-9a-f]{8}-[0-9a-f]{4}-|[0-9a-f]+$", re.IGNORECASE)
+_DIGEST = re.compile(
+    r"(?:sha\d*|md5)[:-]|[0-9a-f]{8}-[0-9a-f]{4}-|(?:(?:\w{1,12}-){3,8})?[0-9a-f]+$", re.IGNORECASE
+)
 _PHRASE = re.compile(r"[^\W\d_]{1,24}(?:[ '’-][^\W\d_]{1,24}){0,6}[ :*?!.]{0,2}")
+_WORDS = re.compile(r"[A-Za-z]{2,}(?:[_-][A-Za-z]+)+|[a-z]+(?:[A-Z][a-z]+)+")
+_LONG_RUN = re.compile(r"[a-z]{5,}|[A-Z]{5,}|[A-Z][a-z]{4,}")
+_PATTERN = re.compile(r"\[\^?(?:a-z|A-Z|0-9)|\\[dws][+*{]|\{[a-z_]{4,}\}|\$\{[A-Za-z_]{4}")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _MARKED_WORD = re.compile(r"[^\W\d].*\d|\d[^\W\d]{3}|\w[!#$%&*+@_]+\w")
 _VARIABLE = re.compile(r"[$%@](?:[a-z]+:)?([A-Za-z_]{2,}\d?)%?(?:$|[/.\[:{-])|\$\d$")
@@ -93,7 +99,7 @@ def is_password(value: str) -> bool:
     value = value[:JUDGED]
     if len(value) < 4 or value.lower() in words("settings") or _is_path(value) or is_stand_in(value):
         return False
-    if _DECLARATION.match(value) or is_label(value):
+    if _DECLARATION.match(value) or is_label(value) or VERSION.fullmatch(value):
         return False
     if not any(character.isascii() and character.isalnum() for character in value):
         return False
@@ -106,6 +112,26 @@ def is_password(value: str) -> bool:
         return False
     label = value.rstrip(":?")
     return not (is_name(label) and (_names_a_secret(parts) or (label.isupper() and "_" in label)))
+
+
+def is_setting(value: str) -> bool:
+    """Whether a literal in a configuration file is a password. There even `db_pass` is one."""
+    if value in words("weak_passwords"):
+        return True
+    if value.lower() in words("not_secret_settings") | words("secret") | words("prose") or (
+        value.isupper() and "_" in value
+    ):
+        return False
+    is_words = _WORDS.fullmatch(value) is not None and value.lower() not in words("settings")
+    return is_password(value) or (is_words and not is_stand_in(value) and not is_label(value))
+
+
+def is_generated(value: str) -> bool:
+    """Whether `value` was drawn at random from letters, digits and signs, and so has no words."""
+    signs = {character for character in value if not character.isalnum()} - set(" _-./")
+    in_words = sum(map(len, _LONG_RUN.findall(value)))
+    is_varied = len(set(value[:32])) >= 0.65 * len(value[:32])
+    return len(signs) > 2 and is_varied and in_words < 0.35 * len(value) and not _PATTERN.search(value)
 
 
 def is_label(value: str) -> bool:
@@ -160,13 +186,18 @@ def passes(value: str, grade: str) -> bool:
     """Whether `value` is a secret, in a place that asks for `grade`.
 
     The less a place proves, the more the value must look like a secret. From least to most demanding:
-    "password" (any literal), "key" (no spaces), "told" (a digit or a sign), "mixed" (letters and digits),
+    "setting" (nearly anything), "password" (any literal that names no secret), "key" (no spaces), "told" (a
+    digit or a sign), "mixed" (letters and digits), "generated" (random, with signs),
     "token" and "random" (machine-made), and "random_not_hash" (machine-made, but no hash or UUID). "pin",
     "base64" and "block" ask for those forms.
     """
     match grade:
         case "password":
             return is_password(value)
+        case "setting":
+            return is_setting(value)
+        case "generated":
+            return is_generated(value)
         case "key":
             return is_key(value)
         case "pin":

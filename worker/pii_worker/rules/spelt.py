@@ -13,7 +13,12 @@ _WORD = re.compile(r"[\u4e00-\ud7af〇]|[^\W\d_]+")
 _REPEATS = {"double": 2, "triple": 3, "treble": 3}
 _CODE_BEFORE = re.compile(r"(?i:\b(?:pin|passcode|password|code|cvv|cvc|otp)\b|密码|验证码)[^.\n]{0,24}\Z")
 _AREA_CODE = re.compile(r"(?i:area|zip|post|postal|country|error|status) code")
-_KINDS_OF_TOPICS = {"phone": "phone", "dial": "phone", "card": "payment_card", "other": None, "version": None}
+_IMPERSONAL = ("thing", "other", "version")
+_KINDS_OF_TOPICS = {
+    "phone": "phone",
+    "dial": "phone",
+    "card": "payment_card",
+} | dict.fromkeys(_IMPERSONAL)
 
 _SEED_CLUE = re.compile(
     r"(?i:seed_?(?:phrase|words)|mnemonic|wallet|metamask|trezor|bip-?39|(?:12|24|twelve)[ -]words?"
@@ -45,7 +50,7 @@ def _kind_of_number(text: str, start: int, length: int) -> str | None:
     if 3 <= length <= 8 and _CODE_BEFORE.search(before) and not _AREA_CODE.search(before):
         return "common_secret"
     clue = clues.nearest(text, start)
-    if clue.topic and length >= 6 and (clue.label or clue.topic not in ("other", "version")):
+    if clue.topic and length >= 6 and (clue.label or clue.topic not in _IMPERSONAL):
         return _KINDS_OF_TOPICS.get(clue.topic, "account")
     if length < 7:
         return None

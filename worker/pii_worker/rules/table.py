@@ -15,6 +15,8 @@ FILES = {
     "phones": frozenset({"phone"}),
     "numbers": frozenset({"payment_card", "account"}),
     "secrets": frozenset({"common_secret"}),
+    "settings": frozenset({"common_secret"}),
+    "logins": frozenset({"account", "private_person"}),
     "vendors": frozenset({"common_secret"}),
     "spelt": frozenset({"phone", "payment_card", "account", "common_secret"}),
     "people": frozenset({"private_person", "private_address", "private_date"}),

@@ -53,7 +53,7 @@ def _prefixes(text: str, start: int, end: int) -> Iterator[Rewrite]:
                 first, *rest = same
                 yield first.start() + len(path), first.end(), "\n"
                 yield from ((*gutter.span(), "") for gutter in rest)
-        elif run[0].lastgroup != "numbered" or _is_numbering(text, run):
+        elif _is_numbering(text, run) if run[0].lastgroup == "numbered" else not _is_tally(run):
             yield from ((*gutter.span(), "") for gutter in run)
 
 
@@ -69,6 +69,12 @@ def _runs(text: str, start: int, end: int) -> Iterator[list[re.Match[str]]]:
         run.append(gutter)
     if run:
         yield run
+
+
+def _is_tally(run: list[re.Match[str]]) -> bool:
+    """`git shortlog` pads its counts as `cat -n` does, but they do not rise."""
+    counts = [int(gutter[0]) for gutter in run if gutter[0].endswith("\t")]
+    return counts != sorted(set(counts))
 
 
 def _is_numbering(text: str, run: list[re.Match[str]]) -> bool:

@@ -27,7 +27,7 @@ READ_BY_MODEL = {
     "zh_dolphinscheduler_docs.jsonl.gz": 140_000,
 }
 # Rows whose id starts with this are the speed benchmark's conversation.
-_HELD_OUT = "swe-"
+HELD_OUT = "swe-"
 _LONGEST_READ = 2_000
 _FAINTEST_SPAN = 0.15
 _GENERATED = 36_000
@@ -66,7 +66,7 @@ def label_with_model(unlabelled: Path, manifest: Path, folder: Path) -> None:
     for name, size in READ_BY_MODEL.items():
         if (folder / name).exists():
             continue
-        rows = [row for _, row in read_rows(unlabelled / name) if not row["id"].startswith(_HELD_OUT)]
+        rows = [row for _, row in read_rows(unlabelled / name) if not row["id"].startswith(HELD_OUT)]
         Random(0).shuffle(rows)
         texts = list(_up_to(size, [row["text"][:_LONGEST_READ] for row in rows]))
         write_examples((Example(text, tuple(detector.detect(text))) for text in texts), folder / name)
