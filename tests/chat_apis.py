@@ -23,11 +23,18 @@ def interleaved(texts, size):
 
 
 def server_sent(events):
-    named = ((f"event: {event['type']}\n" if "type" in event else "", event) for event in events)
+    kinds = ((event.get("type") or event.get("event_type"), event) for event in events)
+    named = ((f"event: {kind}\n" if kind else "", event) for kind, event in kinds)
     return "".join(f"{name}data: {json.dumps(event, ensure_ascii=False)}\n\n" for name, event in named)
 
 
+def lines(events):
+    return "".join(json.dumps(event, ensure_ascii=False) + "\n" for event in events)
+
+
 def events_of(stream):
+    if stream.startswith("{"):
+        return [json.loads(line) for line in re.split(r"[\r\n]+", stream) if line]
     blocks = re.split(r"\n\n+", re.sub(r"\r\n?", "\n", stream))
     data = ("\n".join(re.findall(r"^data: ?(.*)", block, re.MULTILINE)) for block in blocks)
     return [json.loads(one) for one in data if one not in ("", "[DONE]")]
@@ -129,6 +136,13 @@ class Responses:
         return text, calls
 
 
+class ResponsesFrames(Responses):
+    """The events without `data:`, as a WebSocket's frames have them."""
+
+    def stream(self, text, calls, size):
+        return lines(events_of(super().stream(text, calls, size)))
+
+
 class Messages:
     def body(self, text, calls):
         blocks = [
@@ -220,4 +234,69 @@ class GeminiArray(Gemini):
         return "[" + "\n,\n".join(json.dumps(one, indent=2) for one in self.chunks(text, calls, size)) + "\n]"
 
 
-APIS = {api.__name__: api() for api in (Completions, Responses, Messages, Gemini, GeminiArray)}
+class Interactions:
+    def body(self, text, calls):
+        steps = [
+            {"type": "thought", "signature": SIGNATURE, "summary": [{"type": "text", "text": THINKING}]},
+            {"type": "model_output", "content": [{"type": "text", "text": text}]},
+        ]
+        steps += [
+            {"type": "function_call", "id": f"c{index}", "name": "send", "arguments": json.loads(one)}
+            for index, one in enumerate(calls)
+        ]
+        return {"id": "i1", "status": "completed", "steps": steps}
+
+    def stream(self, text, calls, size):
+        def event(kind, index, **members):
+            return {"event_type": f"step.{kind}", "index": index, **members}
+
+        steps = [
+            {"type": "thought"},
+            {"type": "model_output"},
+            *self.body("", ["{}"] * len(calls))["steps"][2:],
+        ]
+        events = [event("start", index, step=step) for index, step in enumerate(steps)]
+        summary = {"type": "thought_summary", "content": {"type": "text", "text": THINKING}}
+        events.append(event("delta", 0, delta=summary))
+        for index, piece in interleaved([text, *calls], size):
+            delta = (
+                {"type": "arguments_delta", "arguments": piece} if index else {"type": "text", "text": piece}
+            )
+            events.append(event("delta", index + 1, delta=delta))
+        events += [event("stop", index) for index in range(len(steps))]
+        done = {"event_type": "interaction.completed", "interaction": {"id": "i1", "status": "completed"}}
+        return server_sent([*events, done])
+
+    def gathered(self, stream):
+        texts, stopped = [], set()
+        for event in events_of(stream):
+            if event["event_type"] == "step.start":
+                texts.append("")
+            elif event["event_type"] == "step.stop":
+                stopped.add(event["index"])
+            elif delta := event.get("delta"):
+                assert event["index"] not in stopped
+                texts[event["index"]] += delta.get("content", delta).get("text", delta.get("arguments"))
+        assert texts[0] == THINKING
+        return texts[1], texts[2:]
+
+
+class Ollama:
+    def body(self, text, calls, done=True):
+        tool_calls = [{"function": {"name": "send", "arguments": json.loads(one)}} for one in calls]
+        message = {"role": "assistant", "content": text, "tool_calls": tool_calls}
+        return {"model": "m", "message": message, "done": done}
+
+    def stream(self, text, calls, size):
+        return lines([*(self.body(piece, [], False) for piece in cut(text, size)), self.body("", calls)])
+
+    def gathered(self, stream):
+        messages = [event["message"] for event in events_of(stream)]
+        calls = [json.dumps(one["function"]["arguments"]) for one in messages[-1]["tool_calls"]]
+        return "".join(message["content"] for message in messages), calls
+
+
+APIS = {
+    api.__name__: api()
+    for api in (Completions, Responses, ResponsesFrames, Messages, Gemini, GeminiArray, Interactions, Ollama)
+}

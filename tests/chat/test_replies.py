@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from chat_apis import APIS, SIGNATURE, cut, events_of, server_sent
+from chat_apis import APIS, SIGNATURE, cut, events_of, lines, server_sent
 from hosts import Host
 from pii_worker import InputError, LimitError, Vault
 from pii_worker.masking import restore
@@ -162,6 +162,29 @@ def test_a_signed_thought_is_left_and_an_unsigned_one_restored():
         "<EMAIL_1>",
         "jonas@gmx.de",
     ]
+
+
+def test_a_shells_two_outputs_do_not_mix():
+    def event(**delta):
+        place = {"output_index": 0, "command_index": 0}
+        return {"type": "response.shell_call_output_content.delta", **place, "delta": delta}
+
+    stream = server_sent(
+        [event(stdout="<EMA", stderr="<COMMON"), event(stdout="IL_1> <", stderr="_SECRET_1>")]
+    )
+    assert events_of(VAULT.restore(stream, format="chat")) == [
+        event(stdout="", stderr=""),
+        event(stdout="jonas@gmx.de ", stderr=SECRET),
+        event(stdout="<"),
+    ]
+
+
+def test_ollamas_generated_text_is_restored_to_its_last_character():
+    def stream(*texts):
+        return lines([*({"done": False, "response": text} for text in texts), {"done": True}])
+
+    restored = VAULT.restore(stream("<EMA", "IL_1> <"), format="chat")
+    assert events_of(restored) == events_of(stream("", "jonas@gmx.de ", "<"))
 
 
 def test_a_tools_arguments_are_not_taken_for_the_apis_fields():

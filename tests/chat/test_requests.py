@@ -37,6 +37,10 @@ def part(**members):
     return {"contents": [{"role": "user", "parts": [members]}]}
 
 
+def tool(**members):
+    return {"input": [], "tools": [members]}
+
+
 def schema(**members):
     return {"messages": [], "tools": [{"name": "t", "input_schema": {"properties": {"to": members}}}]}
 
@@ -83,6 +87,14 @@ READ = [
     schema(description=MARK),
     schema(anyOf=[{"enum": [MARK]}]),
     schema(default={"type": MARK}),
+    tool(type="custom", format={"type": "grammar", "syntax": "lark", "definition": f'start: "{MARK}"'}),
+    tool(type="shell", environment={"skills": [{"type": "inline", "description": MARK}]}),
+    item(type="function_result", result=[{"type": "customer", "id": MARK}]),
+    item(type="function_result", result={"type": "image", "data": MARK}),
+    item(type="thought", summary=[{"type": "text", "text": MARK}]),
+    {"messages": [], "token": MARK},
+    {"system": [{"type": "text", "text": f"x-anthropic-billing-header: cch=1; {MARK}"}], "messages": []},
+    {"traces": [{"id": "t", "items": [{"type": "message", "content": MARK}]}]},
 ]
 
 KEPT = [
@@ -119,6 +131,40 @@ KEPT = [
     ),
     (part(inlineData={"mimeType": "video/mp4", "data": MARK}), "contents[0].parts[0].inlineData: video"),
     ({"input": [], "tools": [{"type": "mcp", "headers": {"Key": MARK}}]}, "tools[0]: tool server access"),
+    (item(type="audio", mime_type="audio/wav", data=MARK), "input[0]: audio"),
+    (item(type="video", data=MARK), "input[0]: video"),
+    (item(type="image", uri=f"https://example.org/{MARK}.png"), "input[0]: image"),
+    (
+        item(type="function_result", name=MARK, result=[{"type": "image", "data": MARK}]),
+        "input[0].result[0]: image",
+    ),
+    (
+        item(type="video_read_call_output", output={"frames": [{"image_url": f"data:,{MARK}"}]}),
+        "input[0].output.frames[0]: image",
+    ),
+    (
+        tool(environment={"skills": [{"type": "inline", "source": {"type": "base64", "data": MARK}}]}),
+        "tools[0].environment.skills[0].source: file",
+    ),
+    ({"messages": [{"role": "user", "content": "hi", "images": [MARK]}]}, "messages[0].images: image"),
+    ({"input": [[9906, 1917]]}, "input[0]: token ids"),
+    (
+        item(type="thought", signature=MARK, summary=[{"type": "text", "text": MAIL}]),
+        "input[0]: signed reasoning",
+    ),
+    ({"messages": [], "resumption": {"type": "enabled", "token": MARK}}, None),
+    ({"messages": [], "fallback_credit_token": {"token": MARK, "mode": "strict"}}, None),
+    ({"input": [], "storage_routing": {"routing_key": MARK}, "previous_interaction_id": MARK}, None),
+    ({"system": [{"text": f"x-anthropic-billing-header: cc_version={MARK}; cch=1;"}], "messages": []}, None),
+    (
+        tool(environment={"network_policy": {"domain_secrets": [{"name": "API_KEY", "value": MARK}]}}),
+        "tools[0].environment.network_policy: tool server access",
+    ),
+    (
+        tool(mcpServers=[{"streamableHttpTransport": {"headers": {"Authorization": MARK}}}]),
+        "tools[0].mcpServers[0].streamableHttpTransport: tool server access",
+    ),
+    (tool(type="mcp_server", headers={"Authorization": MARK}), "tools[0]: tool server access"),
 ]
 
 
@@ -198,6 +244,12 @@ def test_a_speakers_name_is_masked_in_a_form_that_the_api_takes(detector):
     result = redact(detector, {"messages": [{"role": "user", "name": "priya_raman", "content": "Hi"}]})
     [placeholder] = result.vault
     assert json.loads(result.text)["messages"][0]["name"] == placeholder.strip("<>")
+    assert redact(detector, result.text).text == result.text
+
+
+def test_a_label_is_masked_in_a_form_that_the_api_takes(detector):
+    result = redact(detector, {"input": "Hi", "labels": {"team": f"eu-{MARK}", MARK: "eu"}})
+    assert json.loads(result.text)["labels"] == {"team": "eu-project_1", "project_1": "eu"}
     assert redact(detector, result.text).text == result.text
 
 

@@ -3,7 +3,8 @@
 A placeholder can be cut twice over: by the network, inside an event, and by the model, between two events of
 one channel. So two things wait. An unfinished event waits whole. A channel's tail that could become a
 placeholder is taken out of its event and put before the channel's next piece. If the channel closes first,
-the tail goes out in an event that is made for it.
+the tail goes out in an event that is made for it. A placeholder before a URL's host waits likewise, since
+`urls` needs the host to say whether it may be restored.
 
 The worker keeps nothing between calls. What waits travels in `pending`: one line of state, written as a
 comment of server-sent events, and then the unfinished event. Both are taken from the reply before it is
@@ -20,7 +21,8 @@ from pii_worker.formats.chat import events, reply
 from pii_worker.formats.chat.events import Event
 from pii_worker.formats.chat.reply import Piece
 from pii_worker.formats.syntax import Replacement, escape_json, replaced
-from pii_worker.masking.restoring import Restoration
+from pii_worker.masking import urls
+from pii_worker.masking.restoring import Restoration, before_unfinished_escape
 
 _STATE_LINE = ": pii-worker "
 _MOST_CHANNELS = 1024
@@ -42,6 +44,7 @@ class _Channel(msgspec.Struct, omit_defaults=True):
         string_lead: In JSON, the lead of the string that is open, since a string may hold JSON in turn.
         tail: What is held back.
         passed: As in `restoring.Step`.
+        before: What `urls` must know of the text so far.
         event: What to write before and after the tail, should the channel close.
     """
 
@@ -49,6 +52,8 @@ class _Channel(msgspec.Struct, omit_defaults=True):
     string_lead: str | None = None
     tail: str = ""
     passed: str = ""
+    before: str = ""
+    is_tool: bool = False
     event: tuple[str, str] = ("", "")
 
 
@@ -98,10 +103,10 @@ class ReplyStream:
         replacements: list[Replacement] = []
         for piece in pieces:
             if piece.channel is None:
-                new = self._piece(piece, _Channel(lead=_ARGUMENTS if piece.is_json else ""), partial=False)
+                new = self._piece(piece, _new_channel(piece, ""), partial=False)
             else:
                 ends = piece.channel.startswith(tuple(found.closes)) and last_pieces[piece.channel] is piece
-                channel = state.channels.pop(piece.channel, _Channel(_ARGUMENTS if piece.is_json else _PROSE))
+                channel = state.channels.pop(piece.channel, None) or _new_channel(piece, _PROSE)
                 new = self._piece(piece, channel, partial=not ends)
                 if channel.tail:
                     channel.event = _event_around(piece, event)
@@ -130,6 +135,19 @@ class ReplyStream:
         found, end, channel.passed = restoration.step(
             text, is_json=is_json, partial=partial, passed=channel.passed
         )
+        verdict = urls.judge(
+            channel.before,
+            text[: before_unfinished_escape(text[:end]) if is_json and partial else end],
+            found,
+            restoration.values,
+            is_json=is_json,
+            is_tool=channel.is_tool,
+            partial=partial,
+        )
+        restoration.unknown.update(dict.fromkeys(verdict.withheld))
+        if verdict.end < end:
+            channel.passed = ""
+        found, end, channel.before = verdict.allowed, verdict.end, verdict.before
         channel.tail, channel.event = text[end:], ("", "")
         if not is_json:
             return restoration.write(text[:end], found)
@@ -160,19 +178,27 @@ class ReplyStream:
         return "".join(made)
 
 
+def _new_channel(piece: Piece, lead: str) -> _Channel:
+    if piece.is_json:
+        return _Channel(_ARGUMENTS, is_tool=True)
+    if not piece.is_tool:
+        return _Channel(lead)
+    return _Channel(lead, before=urls.opening(reply.argument_name(piece.value)), is_tool=True)
+
+
 def _event_around(piece: Piece, event: Event) -> tuple[str, str]:
     before, after = reply.event_around(piece.value)
     if event.kind != "server-sent" or event.data is None:
-        return before, after
+        return before, f"{after}\n"
     # Anthropic's client goes by the `event` line, which repeats the type.
-    kind = event.data["type"].source
+    kind = escape_json(reply.kind_of(event.data))
     return (f"event: {kind}\n" if kind else "") + f"data: {before}", f"{after}\n\n"
 
 
 def _is_worth_keeping(channel: _Channel) -> bool:
     """Prose with nothing held back needs no state, so `pending` is mostly empty."""
     may_be_json = _JSON_LEAD.match(channel.lead) or _JSON_LEAD_SO_FAR.fullmatch(channel.lead)
-    return bool(channel.tail or channel.passed or may_be_json)
+    return bool(channel.tail or channel.passed or channel.before or channel.is_tool or may_be_json)
 
 
 def _longer_lead(lead: str, more: str) -> str:

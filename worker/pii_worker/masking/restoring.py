@@ -28,6 +28,7 @@ Escape = Literal["json"]
 
 _JSON_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?")
 _ESCAPE_SO_FAR = re.compile(r"\\(?:u(?:0(?:0[0-9a-fA-F]?)?)?)?\Z")
+_ANY_ESCAPE_SO_FAR = re.compile(r"\\(?:u[0-9a-fA-F]{0,3})?\Z")
 _SUFFIX_SIGN = re.compile(r"[_ -][0-9]|[_ -][0-9a-fA-F]{16}")
 _PLAIN = re.compile(f"<{placeholders.NAME}_(?:{placeholders.SUFFIX})>")
 _LONGEST_ALTERED = 90
@@ -60,12 +61,13 @@ class Restoration:
     """The restoring of one reply from `values`, which may grow it by `room` bytes of JSON.
 
     Attributes:
-        unknown: Its keys are the placeholders that `values` lacks and the altered ones, as they were met.
+        unknown: Its keys are what was not restored, as it was met: the placeholders that `values` lacks, the
+            altered ones, and those that were kept out of a URL.
     """
 
     def __init__(self, values: Mapping[str, str], room: int | None = None) -> None:
         self.unknown: dict[str, None] = {}
-        self._values, self._room = values, room
+        self.values, self._room = values, room
         # A reply may repeat a long value a million times. Until `write` has counted them, they are shared.
         self._spelled: dict[str, str] = {}
         self._escaped: dict[str, str] = {}
@@ -79,7 +81,7 @@ class Restoration:
             partial: More text is to come.
             passed: The last step's `passed`.
         """
-        end = _before_unfinished_escape(text) if is_json and partial else len(text)
+        end = before_unfinished_escape(text, of_ascii=True) if is_json and partial else len(text)
         view = decoded(text[:end], (JSON_STRING,) if is_json else ())
         self._refuse_early(view.text, len(text))
         quotes = "" if partial and not self._has_numbers else "'\"" if is_json else "'"
@@ -128,7 +130,7 @@ class Restoration:
         """Counting the placeholders in a long `text` is much quicker than placing them."""
         if self._room is not None and length > _LONG_TEXT:
             counts = Counter(_PLAIN.findall(text))
-            size = sum(count * json_size(self._values.get(one, "")) for one, count in counts.items())
+            size = sum(count * json_size(self.values.get(one, "")) for one, count in counts.items())
             if size > self._room + 2 * length:
                 raise _too_big()
 
@@ -137,10 +139,10 @@ class Restoration:
         written = mark[0]
         if written not in self._spelled:
             placeholder = spellings.placeholder_of(mark[mark.lastgroup or 0])
-            if placeholder not in self._values:
+            if placeholder not in self.values:
                 self.unknown[placeholder] = None
                 return None
-            self._spelled[written] = spellings.escaped_like(written, self._values[placeholder])
+            self._spelled[written] = spellings.escaped_like(written, self.values[placeholder])
         return self._spelled[written]
 
     def note_altered(self, text: str, *, partial: bool = False) -> None:
@@ -148,7 +150,7 @@ class Restoration:
         for match in spellings.ALTERED.finditer(text) if _SUFFIX_SIGN.search(text) else ():
             body = match["loose"] or match["bare"]
             may_go_on = partial and match["bare"] and match.end() == len(text)
-            if not may_go_on and spellings.placeholder_of(body) in self._values:
+            if not may_go_on and spellings.placeholder_of(body) in self.values:
                 self.unknown[match[0]] = None
 
     def _altered_so_far(self, text: str) -> str:
@@ -162,7 +164,7 @@ class Restoration:
     @cached_property
     def _kinds(self) -> set[str]:
         """Such as `EMAIL_`."""
-        return {placeholder[1 : placeholder.rindex("_") + 1] for placeholder in self._values}
+        return {placeholder[1 : placeholder.rindex("_") + 1] for placeholder in self.values}
 
     @cached_property
     def _has_numbers(self) -> bool:
@@ -233,8 +235,9 @@ def _drops_quotes(mark: re.Match[str], number: str, text: str, view: View) -> bo
     return first == last and _JSON_NUMBER.fullmatch(number) is not None
 
 
-def _before_unfinished_escape(text: str) -> int:
-    match = _ESCAPE_SO_FAR.search(text, max(0, len(text) - 5))
+def before_unfinished_escape(text: str, *, of_ascii: bool = False) -> int:
+    """Where the JSON escape begins that `text` breaks off in, or its length. `of_ascii` counts no others."""
+    match = (_ESCAPE_SO_FAR if of_ascii else _ANY_ESCAPE_SO_FAR).search(text, max(0, len(text) - 5))
     if match is None:
         return len(text)
     backslashes_before = match.start() - len(text[: match.start()].rstrip("\\"))

@@ -67,7 +67,8 @@ class Vault(Mapping[str, str]):
         Args:
             text: A text with placeholders.
             escape: "json" if the text is JSON, or stands in a JSON string. The values are escaped for that.
-            format: "chat" if the text is an LLM API's reply: a JSON body, or its server-sent events.
+            format: "chat" if the text is an LLM API's reply: a JSON body, or its server-sent events. A value
+                then goes into a URL only if the request had it in one to that host, or the host is loopback.
             tool_arguments: With "chat", False leaves the placeholders in tool calls.
         """
         return restore(text, self, escape=escape, format=format, tool_arguments=tool_arguments).text
@@ -114,7 +115,7 @@ class Restorer:
 
     @property
     def unknown(self) -> list[str]:
-        """The placeholders so far that the vault lacks, and those that the model altered, as `[EMAIL_1]`."""
+        """The placeholders so far that the vault lacks, the model altered, or a URL may not have."""
         return list(self._restoration.unknown)
 
     def feed(self, chunk: str | bytes) -> str:

@@ -19,15 +19,27 @@ _ENDINGS = {
     "response.completed",
     "response.failed",
     "response.incomplete",
+    "interaction.completed",
 }
 _PART_INDEXES = ("content_index", "summary_index", "command_index")
 # The signature comes after the text that it signs, so in a stream these count as signed from the start.
-_SIGNED_TYPES = {"thinking", "thinking_delta", "redacted_thinking", "compaction", "compaction_delta"}
+_SIGNED_TYPES = {
+    "thinking",
+    "thinking_delta",
+    "redacted_thinking",
+    "compaction",
+    "compaction_delta",
+    "thought",
+    "thought_summary",
+}
+# An event of these kinds is part of a stream even when it comes as bare JSON, as in a WebSocket's frame.
+_STREAMED_KINDS = ("response.", "content_block_", "message_", "step.", "interaction.")
 _UNTOUCHED_KEYS = {"reasoning_details", "encrypted_content", "signature", "thoughtSignature", "logprobs"}
 _TOOL_KEYS = {"tool_calls", "function_call", "functionCall", "toolCall", "executableCode"}
 # What an event must repeat for a client to know where its piece belongs.
 _ADDRESS = (
     "type",
+    "event_type",
     "index",
     "item_id",
     "output_index",
@@ -37,8 +49,9 @@ _ADDRESS = (
     "jsonPath",
 )
 _ALSO_UNDER: dict[str | int, tuple[str, ...]] = {
-    "": ("id", "object", "created", "model", "responseId", "modelVersion"),
+    "": ("id", "object", "created", "model", "responseId", "modelVersion", "created_at", "done"),
     "content": ("role",),
+    "message": ("role",),
 }
 
 
@@ -66,13 +79,24 @@ class Contents(NamedTuple):
 
 
 def contents(event: Value, *, streamed: bool) -> Contents:
-    """What is to be restored in `event`. Unless it is `streamed`, it is a whole reply."""
+    """What is to be restored in `event`. Unless it is `streamed` or says so itself, it is a whole reply."""
     found = Contents([], [], [])
-    if streamed:
+    if streamed or kind_of(event).startswith(_STREAMED_KINDS) or event["done"] or _is_chunk(event):
         _add_streamed(event, found)
     continued = {piece.value for piece in found.pieces}
     found.pieces.extend(piece for piece in _whole(event, is_tool=False) if piece.value not in continued)
     return found
+
+
+def kind_of(event: Value) -> str:
+    """The name that `event` gives itself, if any."""
+    return event["type"].string or event["event_type"].string
+
+
+def argument_name(text: Value) -> str:
+    """The name of the tool's argument that the string `text` is, or is a piece of."""
+    path = text.parent["jsonPath"].string if text.parent else ""
+    return path.rpartition(".")[2] or str(text.key)
 
 
 def event_around(piece: Value) -> tuple[str, str]:
@@ -98,13 +122,17 @@ def event_around(piece: Value) -> tuple[str, str]:
 
 
 def _add_streamed(event: Value, found: Contents) -> None:
-    kind = event["type"].string
+    kind = kind_of(event)
     if kind in _ENDINGS or event["error"]:
         found.closes.append("")
     elif kind.startswith("response."):
         _responses(event, kind, found)
     elif kind.startswith("content_block_"):
         _messages(event, kind, found)
+    elif kind.startswith("step."):
+        _interactions(event, kind, found)
+    elif event["done"]:
+        _ollama(event, found)
     else:
         _completions(event, found)
         _gemini(event, found)
@@ -137,6 +165,8 @@ def _responses(event: Value, kind: str, found: Contents) -> None:
         found.closes.append(name)
     elif kind.endswith(".delta") and kind != "response.audio.delta":
         _add(found, Piece(event["delta"], name, kind.endswith("_arguments.delta"), _is_tool(event)))
+        for output in ("stdout", "stderr"):
+            _add(found, Piece(event["delta"][output], name + output, is_tool=True))
 
 
 def _messages(event: Value, kind: str, found: Contents) -> None:
@@ -166,6 +196,28 @@ def _gemini(event: Value, found: Contents) -> None:
             found.closes.append(name)
 
 
+def _interactions(event: Value, kind: str, found: Contents) -> None:
+    name, delta = f"{event['index'].source}/", event["delta"]
+    if event["step"]["type"].string == "model_output":
+        found.opens.append(name)
+    elif kind == "step.stop":
+        found.closes.append(name)
+    elif delta["type"].string == "text":
+        _add(found, Piece(delta["text"], name))
+    elif delta["type"].string == "arguments_delta":
+        _add(found, Piece(delta["arguments"], name, is_json=True, is_tool=True))
+
+
+def _ollama(event: Value, found: Contents) -> None:
+    found.opens.append("text")
+    for text in (event["message"]["content"], event["response"]):
+        _add(found, Piece(text, "text"))
+    for thinking in (event["message"]["thinking"], event["thinking"]):
+        _add(found, Piece(thinking, "thinking"))
+    if event["done"].source == "true":
+        found.closes.append("")
+
+
 def _whole(value: Value, *, is_tool: bool) -> Iterator[Piece]:
     if value.key in _UNTOUCHED_KEYS:
         return
@@ -189,8 +241,12 @@ def _index(element: Value) -> str:
 
 
 def _is_tool(value: Value) -> bool:
-    kind = value["type"].string if value.kind == "object" else ""
+    kind = kind_of(value) if value.kind == "object" else ""
     return kind.endswith("tool_use") or "_call" in kind or kind in ("mcp_approval_request", "program")
+
+
+def _is_chunk(event: Value) -> bool:
+    return event["object"].string == "chat.completion.chunk"
 
 
 def is_signed_thought(part: Value) -> bool:
