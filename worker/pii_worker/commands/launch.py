@@ -1,4 +1,4 @@
-"""The entry points of `pii-worker` and `pii-redact`."""
+"""The entry points of `pii-worker`, `pii-redact` and `pii-gateway`."""
 
 from pii_manifests.launch import launch
 
@@ -9,3 +9,7 @@ def worker() -> int:
 
 def redact() -> int:
     return launch("pii_worker.commands.redact")
+
+
+def gateway() -> int:
+    return launch("pii_worker.commands.gateway")

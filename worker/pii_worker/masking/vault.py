@@ -144,6 +144,14 @@ class Restorer:
         raise InputError("the stream is not whole UTF-8; decompress or decode it first")
 
 
+def chat_restorer(values: Mapping[str, str]) -> Restorer:
+    """`Vault(values).restorer("chat")`, for many `values` that need no check. They must not change."""
+    restoration = Restoration(values)
+    # The first chunk would else wait while all of them are looked at.
+    restoration.step("", partial=True)
+    return Restorer(restoration, ReplyStream(restoration, tool_arguments=True))
+
+
 def restore(
     text: str,
     vault: Mapping[str, str],

@@ -20,7 +20,7 @@ def media_in(unread: Iterable[Unread]) -> list[Unread]:
 
 
 def dropped(media: Iterable[Unread]) -> list[Replacement]:
-    """The replacements that take `media` out. Where the API has room for text, a line says so.
+    """The sorted replacements that take `media` out. Where the API has room for text, a line says so.
 
     One that is empty adds to a string. The others replace whole values, with any fields inside them.
     """
@@ -40,8 +40,14 @@ def dropped(media: Iterable[Unread]) -> list[Replacement]:
         elif block := _block_around(value):
             replacements.append(_as(block, _text_like(block, note)))
         else:
-            raise InputError(f"the request has a part that can be neither checked nor dropped ({part})")
-    return sorted({*replacements, *_without(removed)})
+            raise InputError(
+                f"a part can be neither checked nor dropped ({part}); --media pass would send it"
+            )
+    outermost: list[Replacement] = []
+    for one in sorted({*replacements, *_without(removed)}, key=lambda one: (one[0], -one[1])):
+        if not outermost or outermost[-1][1] <= one[0]:
+            outermost.append(one)
+    return outermost
 
 
 def _takes_no_text(element: Value) -> bool:
@@ -52,11 +58,16 @@ def _takes_no_text(element: Value) -> bool:
 def _block_around(value: Value) -> Value | None:
     """The block that is the medium `value`, or that only wraps it."""
     for block in (value, value.parent):
-        if block is None or block.parent is None or block.kind != "object" or block["call_id"]:
+        if block is None or block.parent is None or block.kind != "object" or _is_result(block):
             return None
         if block.key == "input" or (block.parent.kind == "array" and block.parent.key in _LISTS_OF_BLOCKS):
             return block
     return None
+
+
+def _is_result(block: Value) -> bool:
+    """A call must keep its result."""
+    return block["type"].string.endswith(("_output", "_result"))
 
 
 def _text_like(block: Value, note: str) -> dict[str, object]:
@@ -65,7 +76,9 @@ def _text_like(block: Value, note: str) -> dict[str, object]:
         return {"text": note}
     if kind == "image_generation_call":
         return {"type": "message", "role": "assistant", "content": note}
-    text: dict[str, object] = {"type": "input_text" if kind.startswith("input_") else "text", "text": note}
+    # Chat Completions has `input_audio`, but plain `text`.
+    is_responses = kind.startswith("input_") and all(one.key != "messages" for one in block.lineage())
+    text: dict[str, object] = {"type": "input_text" if is_responses else "text", "text": note}
     if (cache := block["cache_control"]).kind == "object":
         text["cache_control"] = {key: cache[key].string for key in ("type", "ttl") if cache[key]}
     return text

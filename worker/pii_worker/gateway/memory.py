@@ -1,0 +1,82 @@
+"""The values that the gateway has masked, so that each stays masked when it comes back with no clue."""
+
+from collections.abc import Callable, Mapping, Sequence
+from itertools import islice
+
+from pii_worker.detect.detection import Detection
+from pii_worker.engine import Engine
+from pii_worker.masking import Restorer
+from pii_worker.masking.edits import Edit
+from pii_worker.masking.vault import chat_restorer
+
+MOST_VALUES = 20_000
+MOST_CHARACTERS = 2_000_000
+
+Save = Callable[[Mapping[str, str]], None]
+
+
+class Memory:
+    """Past a bound, it keeps the half that was used last, and all of the current request's. Not thread-safe.
+
+    Args:
+        engine: Its policy says what is masked.
+        key: The secret behind the placeholders, which are hashes and so need no order and no record.
+        stored: The entries of an earlier run, the latest last.
+        save: Is given the new entries, before a request that needs them is sent.
+    """
+
+    def __init__(
+        self, engine: Engine, key: bytes, stored: Mapping[str, str], save: Save | None = None
+    ) -> None:
+        self._engine, self._key, self._save = engine, key, save
+        self._requests = 0
+        self._last_used: dict[str, int] = {}
+        self._start_with(_latest(list(stored.items()), MOST_VALUES, MOST_CHARACTERS))
+
+    @property
+    def entries(self) -> Mapping[str, str]:
+        """Placeholder to value."""
+        return self._session.entries
+
+    def mask(self, detections: Sequence[Detection]) -> list[list[Edit]]:
+        """The edits for `detections`, and for the known values in them."""
+        return self._session.mask(detections)
+
+    def restorer(self, used: Mapping[str, str]) -> Restorer:
+        """The restorer for the reply to a request that has `used` these entries.
+
+        It has all others too, since the provider may hold earlier turns that the request only refers to.
+        """
+        self._session.adopt(used)
+        self._requests += 1
+        self._last_used.update(dict.fromkeys(used, self._requests))
+        if self._save and len(self.entries) > self._saved:
+            self._save(dict(islice(self.entries.items(), self._saved, None)))
+            self._saved = len(self.entries)
+        restorer = chat_restorer(dict(self._session.entries))
+        self._forget_oldest(used)
+        return restorer
+
+    def _forget_oldest(self, used: Mapping[str, str]) -> None:
+        entries = self.entries
+        characters = sum(map(len, entries.values())) - sum(map(len, used.values()))
+        if len(entries) - len(used) > MOST_VALUES or characters > MOST_CHARACTERS:
+            others = [entry for entry in entries.items() if entry[0] not in used]
+            others.sort(key=lambda entry: self._last_used.get(entry[0], 0))
+            self._start_with(_latest(others, MOST_VALUES // 2, MOST_CHARACTERS // 2) | dict(used))
+
+    def _start_with(self, entries: Mapping[str, str]) -> None:
+        self._session = self._engine.session("hash", self._key)
+        self._session.adopt(entries)
+        self._saved = len(entries)
+        self._last_used = {placeholder: self._last_used.get(placeholder, 0) for placeholder in entries}
+
+
+def _latest(entries: Sequence[tuple[str, str]], count: int, characters: int) -> dict[str, str]:
+    """The last of `entries` that fit. One long value is passed over, and pushes out no others."""
+    kept = []
+    for placeholder, value in reversed(entries[-count:]):
+        if len(value) <= characters:
+            characters -= len(value)
+            kept.append((placeholder, value))
+    return dict(reversed(kept))
