@@ -30,7 +30,8 @@ _WHOLE_PACKAGES = (
 # Optional imports of ours and of our dependencies, which must stay out even where they are installed.
 _LEFT_OUT = """
     IPython PIL _pytest aiohttp fastapi flax gradio hypothesis jax jinja2 keras matplotlib mypy onnxscript
-    pandas pii_trainer pii_worker.redact.spark pii_worker.redact.spark pyarrow pydantic pyspark pytest
+    pandas pii_trainer pii_worker.commands.gateway pii_worker.gateway pii_worker.redact.spark
+    pyarrow pydantic pyspark pytest
     lxml.builder lxml.html lxml.isoschematron lxml.objectify lxml.sax sqlite3 yaml._yaml yaml.cyaml _yaml
     scipy setuptools sympy tensorflow tkinter torch transformers
 """

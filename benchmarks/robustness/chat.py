@@ -6,17 +6,20 @@ from pathlib import Path
 
 from pii_manifests import PiiError
 from pii_worker.engine import Engine
+from pii_worker.gateway.bodies import BodyMasker
+from pii_worker.gateway.memory import Memory
 from pii_worker.masking import restore
 from pii_worker.monitor import Monitor
 from pii_worker.text.spans import Text
 
 _CASES = Path(__file__).parents[2] / "tests" / "chat" / "cases"
 _SECRET = "Vq3secret"
-_VAULT = {"<EMAIL_1>": f'{_SECRET}"\\\n', "<PHONE_AS_NUMBER_1>": "4155550132"}
+_VAULT = {"<EMAIL_1>": f'{_SECRET}"\\\n', "<PHONE_AS_NUMBER_1>": "4155550132", "<URL_1>": "http://a.b/c"}
 
 
 def chat_request(data: bytes, engine: Engine) -> None:
     """A request is refused, or else JSON stays JSON and only the spans change."""
+    _through_the_gateway(data, engine)
     text = data.decode(errors="replace")
     try:
         [result] = engine.redact([Text(text, format="chat")], None, "numbered", None, None, Monitor()).results
@@ -52,12 +55,24 @@ def request_seeds() -> list[bytes]:
 def reply_seeds() -> list[bytes]:
     """Each API's body and stream. The stream's events also come as an array, which is easier to damage."""
     apis = import_module("tests.chat_apis")
-    reply = "To &lt;EMAIL_1&gt; <", ['{"a": "<EMAIL_1>", "n": "<PHONE_AS_NUMBER_1>"}']
+    text = "To &lt;EMAIL_1&gt; ![](http://<EMAIL_1>@a.b/<URL_1>) <"
+    reply = text, ['{"url": "a.b/?k=<EMAIL_1>", "n": "<PHONE_AS_NUMBER_1>"}']
     seeds: list[str] = []
     for api in apis.APIS.values():
         stream = api.stream(*reply, 14)
         seeds += stream, json.dumps(api.body(*reply)), json.dumps(apis.events_of(stream))
     return [seed.encode() for seed in seeds]
+
+
+def _through_the_gateway(data: bytes, engine: Engine) -> None:
+    """With its media dropped JSON stays JSON, and once its messages are known it comes out the same."""
+    masker = BodyMasker(engine, Memory(engine, b"key", {}), "drop")
+    try:
+        first = masker.mask(data, Monitor())
+    except PiiError:
+        return
+    assert masker.mask(data, Monitor()).body == first.body
+    assert _is_json(first.body.decode()) or not _is_json(data.decode())
 
 
 def _restored(chunks: list[str]) -> str | None:

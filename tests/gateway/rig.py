@@ -10,6 +10,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
 POLICY = {"model": False, "deny": {"private_person": ["王小明"]}}
+# As in tests/embedding/test_commands.py, a folder of installed commands may be named.
+INSTALLED = os.environ.get("PII_TEST_COMMANDS")
+COMMAND = [f"{INSTALLED}/pii-gateway"] if INSTALLED else [sys.executable, "-m", "pii_worker.commands.gateway"]
 
 
 class Seen(NamedTuple):
@@ -82,12 +85,10 @@ class Provider(ThreadingHTTPServer):
 class Running:
     """The gateway to `upstream`, with its files in `folder`."""
 
-    def __init__(
-        self, upstream, folder, *arguments, command=(sys.executable, "-m", "pii_worker.commands.gateway")
-    ):
+    def __init__(self, upstream, folder, *arguments):
         (folder / "policy.json").write_text(json.dumps(POLICY))
         self.process = subprocess.Popen(
-            [*command, upstream, "--port=0", f"--policy={folder / 'policy.json'}", *arguments],
+            [*COMMAND, upstream, "--port=0", f"--policy={folder / 'policy.json'}", *arguments],
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,

@@ -58,7 +58,7 @@ CASES = [
     (block, {"type": "document", "title": "jonas@gmx.de", "source": SOURCE}, text("file")),
     (block, {"type": "image_url", "image_url": {"url": DATA}}, text()),
     (block, {"type": "input_audio", "input_audio": {"data": DATA}}, text("audio")),
-    (block, {"type": "input_image", "image_url": DATA, "file_id": "f"}, text(kind="input_text")),
+    (lambda one: item({"content": [one]}), {"type": "input_image", "file_id": DATA}, text(kind="input_text")),
     (result, {"type": "image", "source": SOURCE}, text()),
     (fetched, SOURCE, {"type": "text", "media_type": "text/plain", "data": note("file")}),
     (part, INLINE, {"text": note()}),

@@ -5,7 +5,6 @@ import os
 import re
 import stat
 import subprocess
-import sys
 
 import pytest
 
@@ -15,7 +14,7 @@ from pii_worker.engine import Engine
 from pii_worker.gateway import memory
 from pii_worker.gateway.bodies import BodyMasker
 from pii_worker.monitor import Monitor
-from tests.gateway.rig import POLICY, Running, chat
+from tests.gateway.rig import COMMAND, POLICY, Running, chat
 
 SECRET = "plum4tree9x"
 CLUE, NO_CLUE = f"DB_PASSWORD={SECRET}", f"In short, we used {SECRET} there."
@@ -155,7 +154,7 @@ def test_placeholders_and_a_vault_outlive_a_restart(provider, tmp_path):
 )
 def test_a_bad_start_is_named(provider, tmp_path, arguments, code, message):
     (tmp_path / "policy.json").write_text(json.dumps(POLICY))
-    command = [sys.executable, "-m", "pii_worker.commands.gateway", "--policy=policy.json"]
+    command = [*COMMAND, "--policy=policy.json"]
     command += [argument.format(port=provider.server_port) for argument in arguments]
     done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, timeout=120)
     assert (done.returncode, done.stdout) == (code, "") and message in done.stderr

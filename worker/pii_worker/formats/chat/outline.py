@@ -106,6 +106,8 @@ class _Walk:
                 self.api_object(element, under, in_settings=in_settings)
         elif value.kind != "object" or (under in _FIELDS["blocks_or_data"] and not _is_block(value, under)):
             self._data(value, "")
+        elif not value.node.children:
+            return
         elif _is_signed_reasoning(value):
             self._skip(value, "signed reasoning")
         else:

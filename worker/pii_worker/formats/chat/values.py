@@ -2,12 +2,9 @@
 
 import json
 from collections.abc import Iterator
-from functools import cached_property
 
 from pii_worker.formats.json_limits import too_deep
 from pii_worker.formats.structures.json_tree import Node, parse
-
-_ABSENT = Node("literal", 0, 0, 0)
 
 
 class Value:
@@ -16,17 +13,23 @@ class Value:
     A member that is missing is an empty value, so `event["delta"]["text"].string` never raises.
     """
 
+    # Each event of a stream makes dozens, so they are kept light.
+    __slots__ = ("_by_name", "_children", "key", "kind", "node", "parent", "text")
+
     def __init__(self, text: str, node: Node, parent: "Value | None" = None, key: str | int = "") -> None:
         self.text, self.node, self.parent, self.key = text, node, parent, key
         self.kind = node.kind
+        self._children: list[Value] | None = None
+        self._by_name: dict[str | int, Value] | None = None
 
     def __bool__(self) -> bool:
         """Whether it is there, and not null."""
         return self.kind != "literal" or self.source not in ("", "null")
 
     def __getitem__(self, name: str) -> "Value":
-        found = self._by_name.get(name)
-        return Value(self.text, _ABSENT, self, name) if found is None else found
+        if self._by_name is None:
+            self._by_name = {child.key: child for child in self.children}
+        return self._by_name.get(name, _ABSENT)
 
     @property
     def source(self) -> str:
@@ -38,22 +41,16 @@ class Value:
         """The decoded string, or "" for any other value."""
         return _string(self.source) if self.kind == "string" else ""
 
-    @cached_property
+    @property
     def children(self) -> "list[Value]":
         """The members or the elements, in order. A key that is given twice is there twice."""
-        return [
-            Value(
-                self.text,
-                child,
-                self,
-                _string(self.text[child.key.start : child.key.end]) if child.key else at,
-            )
-            for at, child in enumerate(self.node.children)
-        ]
-
-    @cached_property
-    def _by_name(self) -> "dict[str | int, Value]":
-        return {child.key: child for child in self.children}
+        if self._children is None:
+            text = self.text
+            self._children = [
+                Value(text, child, self, _string(text[child.key.start : child.key.end]) if child.key else at)
+                for at, child in enumerate(self.node.children)
+            ]
+        return self._children
 
     def lineage(self) -> "Iterator[Value]":
         """This value, its parent, and so on up to the root."""
@@ -61,6 +58,9 @@ class Value:
         while value is not None:
             yield value
             value = value.parent
+
+
+_ABSENT = Value("", Node("literal", 0, 0, 0))
 
 
 def parse_value(text: str, start: int = 0) -> Value | None:
