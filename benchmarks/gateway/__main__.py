@@ -107,7 +107,8 @@ def _ms(seconds: float) -> str:
 
 
 def _spread(waits: list[float]) -> str:
-    return f"median {_ms(statistics.median(waits))}, 99th percentile {_ms(statistics.quantiles(waits, n=100)[-1])}"
+    percentiles = statistics.quantiles(waits, n=100)
+    return f"median {_ms(percentiles[49])}, 99th percentile {_ms(percentiles[98])}"
 
 
 async def _measure(name: str, data: Path, requests: int) -> list[Row]:

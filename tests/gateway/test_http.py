@@ -178,6 +178,17 @@ def test_a_provider_that_stalls_gives_an_error_in_the_apis_shape(gateway, provid
     assert "did not answer in time" in json.loads(ollama.text)["error"]
 
 
+def test_an_array_that_breaks_off_ends_with_the_error(gateway, provider):
+    def answer(call):
+        call.begin("application/json")
+        call.write('[{"candidates": []}\n')
+        call.close_connection = True
+
+    provider.answer = answer
+    first, last = json.loads(gateway.call("/v1/models/m:streamGenerateContent", chat("Hi")).text)
+    assert (first, last["error"]["status"]) == ({"candidates": []}, "UNAVAILABLE")
+
+
 def test_a_download_that_breaks_off_does_not_look_whole(gateway, provider):
     def answer(call):
         call.begin("application/octet-stream")

@@ -70,6 +70,7 @@ CASES = [
         {"type": "message", "role": "assistant", "content": note()},
     ),
     (lambda frames: item({"type": "video_read_call_output", "output": {"frames": frames}}), [FRAME] * 2, []),
+    (lambda images: {"prompt": "Join these", "images": images}, [FRAME], []),
     (skills, "xxaxxbx", "ab"),
     (
         lambda members: {"messages": [{"role": "user", **members}]},

@@ -101,16 +101,18 @@ def test_a_value_goes_only_to_the_host_that_had_it(masker):
         assert answered(masked, f"{ours} {theirs}") == f"{ours.replace(placeholder, SECRET)} {theirs}"
 
 
-def test_the_values_used_longest_ago_are_forgotten_but_an_old_message_still_restores(engine, monkeypatch):
+def test_memory_is_bounded_and_an_old_message_brings_its_values_back(engine, monkeypatch):
     monkeypatch.setattr(memory, "MOST_VALUES", 10)
     known = memory.Memory(engine, b"key", {})
-    masker, other = BodyMasker(engine, known, "drop"), "API_TOKEN=fig7bush22q"
-    [placeholder] = MASKED.findall(sent(masker, chat(other)))
-    for number in range(30):
-        sent(masker, chat(CLUE, f"user{number}@gmx.de"))
-        assert len(known.entries) <= 12
-    assert SECRET in known.entries.values() and placeholder not in known.entries
-    assert answered(mask(masker, chat(other)), placeholder) == "fig7bush22q"
+    masker, account = BodyMasker(engine, known, "drop"), "Account number: 48213377"
+    secret, number = MASKED.findall(sent(masker, chat(CLUE, account)))
+    for turn in range(30):
+        sent(masker, chat(f"user{turn}@gmx.de"))
+        assert len(known.entries) <= 11
+    assert secret in known.entries and number not in known.entries
+    masked = mask(masker, chat(account, "So 48213377 it is"))
+    assert MASKED.findall(masked.body.decode()) == [number, number]
+    assert answered(masked, number) == "48213377"
 
 
 def test_a_request_is_not_sent_until_its_values_are_saved(engine):

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 _OWNER_ONLY = 0o600
 # The gateway keeps what it has sent, so the engine's cache serves only a text that comes again changed.
-_CACHE_MB = 8
+_CACHE_MB = 4
 # Just under the ten minutes after which the providers' SDKs give up.
 _TIMEOUT_SECONDS = 570
 

@@ -2,8 +2,11 @@
 
 import json
 import re
+from typing import Literal
 
 from aiohttp import web
+
+Framing = Literal["server-sent", "lines", "array"]
 
 _NAMES = {
     403: ("permission_error", "PERMISSION_DENIED"),
@@ -33,12 +36,12 @@ class Failure(Exception):
         """The whole answer to `request`."""
         return web.json_response(self._body(_api(request)), status=self.status)
 
-    def last_event(self, request: web.BaseRequest, content_type: str) -> str:
-        """What ends a stream of `content_type` that has begun."""
+    def last_event(self, request: web.BaseRequest, framing: Framing) -> str:
+        """What ends a stream that has begun."""
         api = _api(request)
         body = self._body(api)
-        if content_type.endswith(("ndjson", "jsonl")):
-            return f"{json.dumps(body)}\n"
+        if framing != "server-sent":
+            return json.dumps(body) + ("]" if framing == "array" else "\n")
         if api == "responses":
             body |= {"type": "error", "code": "server_error", "message": self._text, "param": None}
         elif api == "interactions":

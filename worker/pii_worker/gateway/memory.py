@@ -9,14 +9,16 @@ from pii_worker.masking import Restorer
 from pii_worker.masking.edits import Edit
 from pii_worker.masking.vault import chat_restorer
 
-MOST_VALUES = 20_000
-MOST_CHARACTERS = 2_000_000
+MOST_VALUES = 10_000
+MOST_CHARACTERS = 1_000_000
 
 Save = Callable[[Mapping[str, str]], None]
 
 
 class Memory:
-    """Past a bound, it keeps the half that was used last, and all of the current request's. Not thread-safe.
+    """Past a bound, it keeps the current request's values and half of the others. Not thread-safe.
+
+    Secrets stay longest, since few can be told by their shape. Otherwise the values used last stay.
 
     Args:
         engine: Its policy says what is masked.
@@ -29,17 +31,18 @@ class Memory:
         self, engine: Engine, key: bytes, stored: Mapping[str, str], save: Save | None = None
     ) -> None:
         self._engine, self._key, self._save = engine, key, save
-        self._requests = 0
+        self._requests = self._saved = 0
         self._last_used: dict[str, int] = {}
-        self._start_with(_latest(list(stored.items()), MOST_VALUES, MOST_CHARACTERS))
+        self._start_with(_latest(sorted(stored.items(), key=_is_secret), MOST_VALUES, MOST_CHARACTERS))
 
     @property
     def entries(self) -> Mapping[str, str]:
         """Placeholder to value."""
         return self._session.entries
 
-    def mask(self, detections: Sequence[Detection]) -> list[list[Edit]]:
-        """The edits for `detections`, and for the known values in them."""
+    def mask(self, detections: Sequence[Detection], used: Mapping[str, str]) -> list[list[Edit]]:
+        """The edits for `detections`, whose request has `used` these entries in its older messages."""
+        self._session.adopt(used)
         return self._session.mask(detections)
 
     def restorer(self, used: Mapping[str, str]) -> Restorer:
@@ -62,7 +65,7 @@ class Memory:
         characters = sum(map(len, entries.values())) - sum(map(len, used.values()))
         if len(entries) - len(used) > MOST_VALUES or characters > MOST_CHARACTERS:
             others = [entry for entry in entries.items() if entry[0] not in used]
-            others.sort(key=lambda entry: self._last_used.get(entry[0], 0))
+            others.sort(key=lambda entry: (_is_secret(entry), self._last_used.get(entry[0], 0)))
             self._start_with(_latest(others, MOST_VALUES // 2, MOST_CHARACTERS // 2) | dict(used))
 
     def _start_with(self, entries: Mapping[str, str]) -> None:
@@ -70,6 +73,10 @@ class Memory:
         self._session.adopt(entries)
         self._saved = len(entries)
         self._last_used = {placeholder: self._last_used.get(placeholder, 0) for placeholder in entries}
+
+
+def _is_secret(entry: tuple[str, str]) -> bool:
+    return entry[0].startswith("<COMMON_SECRET_")
 
 
 def _latest(entries: Sequence[tuple[str, str]], count: int, characters: int) -> dict[str, str]:

@@ -8,7 +8,7 @@ from aiohttp import ClientConnectorError, ClientError, ClientResponse, ClientSSL
 from multidict import CIMultiDict, CIMultiDictProxy
 
 from pii_manifests import PiiError
-from pii_worker.gateway.failures import Failure
+from pii_worker.gateway.failures import Failure, Framing
 from pii_worker.limits import MAX_FRAME_BYTES, MIB
 from pii_worker.masking import Restorer
 
@@ -17,7 +17,11 @@ _NOT_PASSED_ON = """
     accept-encoding connection content-encoding content-length expect host http2-settings keep-alive
     proxy-authorization proxy-connection te trailer transfer-encoding upgrade alt-svc
 """
-_EVENTS = ("text/event-stream", "application/x-ndjson", "application/jsonl")
+_FRAMINGS: dict[str, Framing] = {
+    "text/event-stream": "server-sent",
+    "application/x-ndjson": "lines",
+    "application/x-jsonl": "lines",
+}
 # Other streams get a turn after this much.
 _CHUNK_BYTES = 8192
 
@@ -62,18 +66,20 @@ class Relay:
         if 300 <= reply.status < 400 and reply.status != 304:
             # The client would follow it, with the body that is not masked.
             raise Failure(502, "the provider answered with a redirect; give the gateway its final address")
-        is_stream = reply.content_type in _EVENTS
+        framing = _FRAMINGS.get(reply.content_type)
         is_json = reply.content_type == "application/json" or "Content-Type" not in reply.headers
-        if not reply.ok or not (is_stream or is_json):
-            await self._send(self._chunks(), ends_with_event=False)
-        elif is_stream:
-            await self._send(self._restored(b""), ends_with_event=True)
+        if not reply.ok or not (framing or is_json):
+            await self._send(self._chunks(), None)
+        elif framing:
+            await self._send(self._restored(b""), framing)
         else:
             first = await anext(self._chunks(), b"")
             if first.lstrip().startswith(b"{"):
                 await self._send_whole(first)
             else:  # Gemini's array, or events that came without their type.
-                await self._send(self._restored(first), ends_with_event=not first.lstrip().startswith(b"["))
+                await self._send(
+                    self._restored(first), "array" if first.lstrip()[:1] == b"[" else "server-sent"
+                )
 
     async def _chunks(self) -> AsyncIterator[bytes]:
         while True:
@@ -104,16 +110,17 @@ class Relay:
         await self.response.prepare(self._request)
         await self.response.write(restored)
 
-    async def _send(self, chunks: AsyncIterator[bytes], *, ends_with_event: bool) -> None:
+    async def _send(self, chunks: AsyncIterator[bytes], framing: Framing | None) -> None:
         await self.response.prepare(self._request)
+        last = b""
         try:
             async for chunk in chunks:
                 await self.response.write(chunk)
+                last = chunk.rstrip()[-1:] or last
         except Failure as failure:
-            if ends_with_event:
-                await self.response.write(
-                    failure.last_event(self._request, self._reply.content_type).encode()
-                )
+            if framing:
+                comma = "," if framing == "array" and last == b"}" else ""
+                await self.response.write((comma + failure.last_event(self._request, framing)).encode())
             elif self._request.transport:
                 # Anything else would pass for a whole body.
                 self._request.transport.close()

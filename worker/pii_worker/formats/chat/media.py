@@ -11,7 +11,7 @@ from pii_worker.formats.syntax import Replacement
 # The provider wrote these from text that was masked, or the app addressed them to the provider.
 _FOR_THE_PROVIDER = ("signed reasoning", "encrypted content", "tool server access")
 _LISTS_OF_BLOCKS = ("content", "parts", "output", "result", "input", "system")
-_LISTS_WITHOUT_TEXT = ("frames", "skills")
+_LISTS_WITHOUT_TEXT = ("frames", "images", "skills")
 
 
 def media_in(unread: Iterable[Unread]) -> list[Unread]:
