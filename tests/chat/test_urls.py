@@ -114,8 +114,9 @@ def test_a_masked_host_is_restored_but_is_a_stranger_too(text, host):
     assert everywhere(text.format(host)) == (text.format(VALUES[host]),) * 2
 
 
-def test_a_url_too_long_to_follow_gets_no_value():
-    text = f"http://localhost/{'a' * 9000}{KEY} "
+@pytest.mark.parametrize("path", ["a" * 9000, "?u=http://localhost/" * 8], ids=["long", "nested"])
+def test_a_url_too_long_to_follow_gets_no_value(path):
+    text = f"http://localhost/{path}{KEY} "
     assert streamed(APIS["Ollama"], text + KEY, [], 600)[0] == text + VALUES[KEY]
 
 

@@ -77,9 +77,8 @@ class Relay:
             if first.lstrip().startswith(b"{"):
                 await self._send_whole(first)
             else:  # Gemini's array, or events that came without their type.
-                await self._send(
-                    self._restored(first), "array" if first.lstrip()[:1] == b"[" else "server-sent"
-                )
+                is_array = first.lstrip().startswith(b"[")
+                await self._send(self._restored(first), "array" if is_array else "server-sent")
 
     async def _chunks(self) -> AsyncIterator[bytes]:
         while True:

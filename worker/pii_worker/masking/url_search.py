@@ -9,6 +9,7 @@ is fetched with nobody looking, such as a tool's `url` or a picture in Markdown,
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
 from typing import Literal, NamedTuple
 
 Place = tuple[int, int, str]
@@ -16,7 +17,8 @@ Place = tuple[int, int, str]
 
 Setting = Literal["request", "prose", "tool"]
 
-LONGEST_URL = 4096
+_LONGEST_URL = 4096
+_MOST_HOSTS = 8
 _LONGEST_AUTHORITY = 1024
 _LONGEST_START = 512
 
@@ -47,7 +49,7 @@ _START_SO_FAR = re.compile(
     rf"(?:\]\(?<?|=['{_QUOTE}]?)?(?:h(?:t(?:t(?:ps?)?)?)?)?(?::\\?/?\\?|/)?\Z", re.IGNORECASE
 )
 _END = re.compile(rf"""[\s"|，。、；！？（）“”「」]|['`{_QUOTE}](?=[^\w?/&={_OPEN}])|\\[nrtubf]|</|<br""")
-_LINK_END = re.compile(rf'[^\s"()\\]{{0,{LONGEST_URL}}}(?=\))|[^\s"]*+')
+_LINK_END = re.compile(rf'[^\s"()\\]{{0,{_LONGEST_URL}}}(?=\))|[^\s"]*+')
 _AUTHORITY = re.compile(rf"[^/?#]{{0,{_LONGEST_AUTHORITY}}}")
 _LIST_MARK = re.compile("[,;)]")
 
@@ -57,11 +59,13 @@ class Url(NamedTuple):
 
     Attributes:
         inside: A placeholder from here on is in the URL.
+        limit: From here on it is too long, or quotes too many others, to say where it leads.
         authorities: Its own, and those of the URLs that it quotes, as a redirect's query does.
     """
 
     start: int
     inside: int
+    limit: int
     end: int
     authorities: list[tuple[int, int]]
 
@@ -101,10 +105,11 @@ def urls_in(shape: str, setting: Setting, *, partial: bool = False) -> Iterator[
             end = _end_of(_LINK_END, shape, begin)
         else:
             end = _end_in_text(shape, begin, partial)
-        limit = min(end, start.start() + LONGEST_URL)
-        quoted = (inner.end() for inner in _STARTS["request"].finditer(shape, begin, limit))
+        limit = min(end, start.start() + _LONGEST_URL)
+        quoted = [one.end() for one in islice(_STARTS["request"].finditer(shape, begin, limit), _MOST_HOSTS)]
+        limit = quoted.pop() if len(quoted) == _MOST_HOSTS else limit
         authorities = [(first, _end_of(_AUTHORITY, shape, first, end)) for first in (begin, *quoted)]
-        yield Url(start.start(), start.end("bare") if how.get("bare") else begin, end, authorities)
+        yield Url(start.start(), start.end("bare") if how.get("bare") else begin, limit, end, authorities)
         at = max(end, start.start() + 1)
 
 
@@ -112,7 +117,7 @@ def remainder(shape: str, last: Url | None, setting: Setting) -> str:
     """What the search must see of `shape`, whose `last` URL is given, to go on with more text."""
     if last and last.end == len(shape):
         url = shape[last.start :]
-        longest = LONGEST_URL + _LONGEST_AUTHORITY
+        longest = _LONGEST_URL + _LONGEST_AUTHORITY
         return url if len(url) < longest + 8 else url[:longest] + url[-8:]
     rest = shape[last.end if last else 0 :]
     if setting == "tool":

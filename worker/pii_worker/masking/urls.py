@@ -57,7 +57,7 @@ def permits(request: str, edits: Iterable[Replacement], values: Mapping[str, str
         _permit(places[index][2], host)
         for url in url_search.urls_in(shape, "request")
         for index in _inside(url, starts)
-        if starts[index] < url.start + url_search.LONGEST_URL
+        if starts[index] < url.limit
         for host in _strangers(shape, url, starts[index], places[index][2], values)
     )
 
@@ -120,7 +120,7 @@ def _before_host(shape: str, url: Url, starts: Sequence[int]) -> int:
 
 
 def _is_allowed(shape: str, url: Url, at: int, place: Place, values: Mapping[str, str]) -> bool:
-    return at < url.start + url_search.LONGEST_URL and all(
+    return at < url.limit and all(
         _permit(place[2], host)[0] in values for host in _strangers(shape, url, at, place[2], values)
     )
 
