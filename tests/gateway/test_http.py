@@ -106,6 +106,7 @@ def test_a_stream_of_another_type_is_restored(gateway, provider, api, content_ty
     ("body", "headers", "status", "message"),
     [
         ({"query": MAIL}, {}, 400, "must be a request body"),
+        ({MAIL: True}, {}, 400, "must be a request body"),
         (MAIL.encode(), {}, 400, "not valid JSON"),
         (json.dumps(chat(MAIL)).encode("utf-16"), {}, 400, "UTF-8"),
         (json.dumps(chat(MAIL)).encode(), {"Content-Encoding": "gzip"}, 400, "Encoding"),

@@ -5,6 +5,7 @@ has been learnt since: the provider has seen that text already. It is kept by fi
 message around its text, as when they move `cache_control`. It is kept by message too, which spares parsing.
 """
 
+import re
 import threading
 from bisect import bisect_left, bisect_right
 from collections import Counter
@@ -26,6 +27,8 @@ from pii_worker.monitor import Monitor
 from pii_worker.text.spans import Text
 
 MediaRule = Literal["drop", "pass", "refuse"]
+
+_WITHOUT_TEXT = re.compile(r'\s*\{\s*(?:"model"\s*:\s*"[\w./:-]*"\s*)?\}\s*')
 
 
 class Masked(NamedTuple):
@@ -119,7 +122,7 @@ def _outline(text: str) -> Outline:
         found = outline(text)
     except InputError:
         raise InputError("the body is not valid JSON, so it cannot be checked") from None
-    if not found.is_request and (found.fields or found.unread):
+    if not found.is_request and not _WITHOUT_TEXT.fullmatch(text):
         raise InputError("it must be a request body of an LLM API, with `messages`, `input` or `contents`")
     return found
 
