@@ -1,6 +1,6 @@
 """The record of how each text was masked. It holds a hash of the text, and the changes."""
 
-import marshal
+import pickle
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -38,11 +38,11 @@ class SentRecord:
         packed = self._cache.get(key, bytes)
         if packed is None:
             return None
-        return Sent(*marshal.loads(packed)) if packed else UNCHANGED
+        return Sent(*pickle.loads(packed)) if packed else UNCHANGED
 
     def put(self, key: bytes, sent: Sent) -> None:
         # Packed, it takes far less room, and its size is known.
-        packed = marshal.dumps(tuple(sent)) if any(sent) else b""
+        packed = pickle.dumps(tuple(sent)) if any(sent) else b""
         self._cache.put(key, packed, len(packed))
 
 
