@@ -125,7 +125,7 @@ class Engine:
         detections = self.read_texts(texts, compiled, monitor)
         monitor.complete()
         session.adopt(held)
-        results = session.redact(detections)
+        results = session.redact(detections, [at for at, text in enumerate(texts) if text.format == "chat"])
         return Redactions(results, detections, results[-1].vault if results else held)
 
     def read(

@@ -1,13 +1,13 @@
 """Masking the documents of one request, one conversation or one run over files, with one set of values."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from pii_worker.detect import pipeline, recurrences
 from pii_worker.detect.detection import Detection
 from pii_worker.detect.known import KnownValues
 from pii_worker.formats.document import Document
-from pii_worker.masking import rereading
-from pii_worker.masking.edits import Edit, Edited, apply_edits
+from pii_worker.masking import rereading, urls
+from pii_worker.masking.edits import Edit, Edited, apply_edits, replacements
 from pii_worker.masking.masker import Masker
 from pii_worker.masking.redaction import Redaction
 from pii_worker.masking.vault import Vault
@@ -66,9 +66,14 @@ class Session:
             edits = [sorted(old + new) for old, new in zip(edits, latest, strict=True)]
         return [self.masker.with_unique_keys(*each) for each in zip(documents, edits, windows, strict=True)]
 
-    def redact(self, detections: Sequence[Detection]) -> list[Redaction]:
-        """`mask`, with the edits made. The results share one vault."""
+    def redact(self, detections: Sequence[Detection], chats: Iterable[int] = ()) -> list[Redaction]:
+        """`mask`, with the edits made. The results share one vault.
+
+        It records the URLs that values stood in, for the chat requests, whose indexes are `chats`.
+        """
         edits = self.mask(detections)
+        for at in chats:
+            self.adopt(urls.permits(detections[at].document.text, replacements(edits[at]), self.entries))
         vault = Vault(self.entries)
         return [
             Redaction(apply_edits(document.text, its), [edit.span for edit in its], vault, document.unread)
