@@ -1,14 +1,15 @@
-"""False masks, leaks and changed history in a coding agent's conversations."""
+"""False masks, leaks, changed history and failed edits in a coding agent's conversations."""
 
 import sys
 from pathlib import Path
 
-from benchmarks.conversations import run
+from benchmarks.conversations import edits, run
 from benchmarks.conversations.sessions import sessions
 from pii_manifests import command
 from pii_worker import Detector
 
 _NAME = "python -m benchmarks.conversations"
+_FILES = 60
 
 
 def main() -> int:
@@ -28,6 +29,7 @@ def main() -> int:
         f"| {tally.personal - tally.leaked} of {tally.personal} "
         f"| {tally.turns_that_changed_history} of {tally.turns} |"
     )
+    print("", *edits.table(Detector(policy={"model": False}), _FILES), sep="\n")
     return 0
 
 
