@@ -4,11 +4,13 @@
 - Each part of such a name spreads too, but not into code.
 - A one-word guess of the model spreads only if the model's mean score over all of that word's places is high
   enough, and never into identifiers, paths or another letter case. One false alarm would become hundreds.
+  The exception is a name that a reply put there: see `restored`.
 - An ordinary word counts only where it is used as that kind of value: see `word_use`.
 """
 
+import math
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from pii_worker.detect import word_use
@@ -44,7 +46,8 @@ class _Place(NamedTuple):
 
 def learn(detection: Detection, known: KnownValues, kinds: Collection[str] | None = None) -> None:
     """Add to `known` the values in `detection`, or those of `kinds`."""
-    candidates = [one for one in detection.candidates if kinds is None or one.span.label in kinds]
+    found = (one for one in detection.candidates if one.rank != Rank.REPEAT)
+    candidates = [one for one in found if kinds is None or one.span.label in kinds]
     if not candidates:
         return
     masked = Ranges(match.span() for match in REDACTION.finditer(detection.document.text))
@@ -71,6 +74,23 @@ def recur(
     ]
 
 
+def settle(values: Iterable[str], known: KnownValues) -> None:
+    """End the vote on the guesses among `values` that hold so far, so that no later text can outvote them."""
+    for value in values:
+        for form in known.forms(folded(value)):
+            if form.is_guess and not _is_outvoted(form):
+                form.votes = math.inf
+
+
+def is_in_path(text: str, start: int, end: int) -> bool:
+    """Whether a mark joins `text[start:end]` to a path or an identifier."""
+    return bool(_IN_PATH.match(text, start) or _PATH_GOES_ON.match(text, end))
+
+
+def _is_outvoted(form: Form) -> bool:
+    return form.is_guess and 0 < form.votes < _LEAST_MEAN_SCORE * form.places
+
+
 def _places(detection: Detection, known: KnownValues) -> Iterator[tuple[Form, _Place]]:
     views = [(part, view) for part in detection.viewed.parts for view in (part.view, *part.view.earlier)]
     texts = [folded(view.text) for _, view in views]
@@ -95,8 +115,7 @@ def _places(detection: Detection, known: KnownValues) -> Iterator[tuple[Form, _P
 def _new(detection: Detection, places: Sequence[tuple[Form, _Place]]) -> Iterator[Candidate]:
     covered = Ranges((span.start, span.end) for span, _ in merge(detection.candidates))
     for form, place in places:
-        is_outvoted = form.is_guess and 0 < form.votes < _LEAST_MEAN_SCORE * form.places
-        if not is_outvoted and not covered.covers(*place.in_document):
+        if not _is_outvoted(form) and not covered.covers(*place.in_document):
             yield Candidate(Span(*place.in_document, form.kind, form.score, "repeat"), Rank.REPEAT)
 
 
@@ -110,9 +129,7 @@ def _counts_at(form: Form, place: _Place, detection: Detection, known: KnownValu
         return False
     # "Hugo" may be the Hugo Almeida of the last line, but `hugo server` is not.
     is_strict = form.is_guess or (form.kind == "private_person" and names.is_software(found))
-    if is_strict and (
-        found != form.spelling or _IN_PATH.match(text, start) or _PATH_GOES_ON.match(text, end)
-    ):
+    if is_strict and (found != form.spelling or is_in_path(text, start, end)):
         return False
     if form.is_part and (_IN_CODE.match(text, start) or _begins_another_name(text, start, end, known)):
         return False

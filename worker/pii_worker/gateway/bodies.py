@@ -9,20 +9,22 @@ import re
 import threading
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from pii_worker.engine import Engine
 from pii_worker.errors import InputError
 from pii_worker.formats.chat import media
 from pii_worker.formats.chat.outline import Field, Outline, outline
-from pii_worker.formats.chat.request import read_field
+from pii_worker.formats.chat.request import read_field, throughout
+from pii_worker.formats.document import Document
 from pii_worker.formats.syntax import Replacement, replaced
 from pii_worker.gateway.memory import Memory
 from pii_worker.gateway.messages import messages_in
 from pii_worker.gateway.sent import UNCHANGED, Placed, Sent, SentRecord, joined
 from pii_worker.masking import Restorer, placeholders, urls
 from pii_worker.masking.edits import Edit, replacements
+from pii_worker.masking.quotations import Quotations, put_last
 from pii_worker.monitor import Monitor
 from pii_worker.text.spans import Text
 
@@ -54,8 +56,10 @@ class BodyMasker:
         except UnicodeError:
             raise InputError("the body is not JSON in UTF-8, so it cannot be checked") from None
         whole = joined(self._stretches(text, monitor)) if text else UNCHANGED
+        used: dict[str, str] = {}
+        put_last(used, whole.entries)
         with self._lock:
-            restorer = self._memory.restorer(dict(whole.entries))
+            restorer = self._memory.restorer(used)
         return Masked(replaced(text, whole.replacements).encode(), restorer, Counter(whole.kinds))
 
     def _stretches(self, text: str, monitor: Monitor) -> list[Placed]:
@@ -73,7 +77,7 @@ class BodyMasker:
         starts = [start for start, _ in new]
         for start, end, key in new_messages:
             self._sent.put(key, joined(new[bisect_left(starts, start) : bisect_left(starts, end)], start))
-        return old + new
+        return sorted(old + new, key=lambda placed: placed[0])
 
     def _new_stretches(self, found: Outline, old: Sequence[Placed], monitor: Monitor) -> list[Placed]:
         unread = media.media_in(found.unread)
@@ -81,7 +85,8 @@ class BodyMasker:
             raise InputError(f"a part cannot be checked ({unread[0]}); leave it out, or see --media")
         drops = media.dropped(unread) if self._media_rule == "drop" else []
         fields = [(start, field) for start, field in found.fields if not _is_inside(start, drops)]
-        sent = self._fields(dict.fromkeys(field for _, field in fields), old, monitor)
+        by_model = {field: found.by_model.covers(start, start + 1) for start, field in fields}
+        sent = self._fields(by_model, old, monitor)
         counted = "dropped" if self._media_rule == "drop" else "passed"
         return sorted(
             [
@@ -92,8 +97,10 @@ class BodyMasker:
             key=lambda placed: placed[0],
         )
 
-    def _fields(self, fields: Iterable[Field], old: Sequence[Placed], monitor: Monitor) -> dict[Field, Sent]:
-        keys = {field: self._sent.key(*field) for field in fields}
+    def _fields(
+        self, by_model: Mapping[Field, bool], old: Sequence[Placed], monitor: Monitor
+    ) -> dict[Field, Sent]:
+        keys = {field: self._sent.key(*field) for field in by_model}
         known = {field: sent for field, key in keys.items() if (sent := self._sent.get(key))}
         if new := [field for field in keys if field not in known]:
             self._engine.check([Text("".join(field.source for field in new))])
@@ -101,19 +108,24 @@ class BodyMasker:
             earlier = [*(sent for _, sent in old), *known.values()]
             used = dict(entry for sent in earlier for entry in sent.entries)
             with self._lock:
-                for field, edits in zip(new, self._memory.mask(detections, used), strict=True):
+                all_edits = self._memory.mask(detections, [by_model[field] for field in new], used)
+                quotations = Quotations(self._memory.entries)
+                for field, detection, edits in zip(new, detections, all_edits, strict=True):
                     # Another request may have sent the same field meanwhile.
-                    known[field] = self._sent.get(keys[field]) or self._record(field, edits)
+                    known[field] = self._sent.get(keys[field]) or self._record(
+                        detection.document, edits, quotations, by_model[field]
+                    )
                     self._sent.put(keys[field], known[field])
         return known
 
-    def _record(self, field: Field, edits: Sequence[Edit]) -> Sent:
+    def _record(self, field: Document, edits: Sequence[Edit], quotations: Quotations, by_model: bool) -> Sent:
         if not edits:
             return UNCHANGED
         values, made = self._memory.entries, replacements(edits)
         shown = (one.placeholder for edit in edits for one in placeholders.shown_in(edit.replacement))
         entries = {placeholder: values[placeholder] for placeholder in shown}
-        entries |= urls.permits(field.source, made, entries)
+        entries |= urls.permits(field.text, made, entries)
+        entries |= quotations.record(field, edits, entries, throughout(by_model))
         return Sent(made, list(entries.items()), [edit.label for edit in edits])
 
 

@@ -3,10 +3,14 @@
 from collections.abc import Callable, Mapping, Sequence
 from itertools import islice
 
+from pii_worker.detect import recurrences, restored
 from pii_worker.detect.detection import Detection
 from pii_worker.engine import Engine
+from pii_worker.formats.chat.request import throughout
+from pii_worker.gateway.glued import GluedNames
 from pii_worker.masking import Restorer
 from pii_worker.masking.edits import Edit
+from pii_worker.masking.quotations import put_last
 from pii_worker.masking.vault import chat_restorer
 
 MOST_VALUES = 10_000
@@ -33,6 +37,8 @@ class Memory:
         self._engine, self._key, self._save = engine, key, save
         self._requests = self._saved = 0
         self._last_used: dict[str, int] = {}
+        # Replies add to this from their own threads, so it is only ever copied or changed in one step.
+        self._glued: set[str] = set()
         self._start_with(_latest(sorted(stored.items(), key=_is_secret), MOST_VALUES, MOST_CHARACTERS))
 
     @property
@@ -40,25 +46,54 @@ class Memory:
         """Placeholder to value."""
         return self._session.entries
 
-    def mask(self, detections: Sequence[Detection], used: Mapping[str, str]) -> list[list[Edit]]:
-        """The edits for `detections`, whose request has `used` these entries in its older messages."""
-        self._session.adopt(used)
-        return self._session.mask(detections)
+    def mask(
+        self, detections: Sequence[Detection], by_model: Sequence[bool], used: Mapping[str, str]
+    ) -> list[list[Edit]]:
+        """The edits for `detections`, whose request has `used` these entries in its older messages.
+
+        `by_model` says for each whether it is of the model's own turn.
+        """
+        self._adopt(used)
+        entries = self.entries
+        glued = restored.names_in({one: entries[one] for one in self._glued.copy() if one in entries})
+        # A history that is all new, as after a restart, has replies that did not pass through here.
+        is_unseen = any(by_model) and not used
+        names = restored.RestoredNames(glued, restored.names_in(entries, detections) if is_unseen else {})
+        edits = self._session.mask(
+            [names.added_to(one, throughout(its)) for one, its in zip(detections, by_model, strict=True)]
+        )
+        if inferred := names.certain - glued.keys():
+            self._glued.update([one for one, value in entries.items() if value in inferred])
+        guesses = (
+            detection.viewed.value(edit.start, edit.end)
+            for detection, its in zip(detections, edits, strict=True)
+            for edit in its
+            if edit.source == "model"
+        )
+        recurrences.settle(guesses, self._session.known)
+        return edits
 
     def restorer(self, used: Mapping[str, str]) -> Restorer:
         """The restorer for the reply to a request that has `used` these entries.
 
         It has all others too, since the provider may hold earlier turns that the request only refers to.
         """
-        self._session.adopt(used)
+        self._adopt(used)
         self._requests += 1
         self._last_used.update(dict.fromkeys(used, self._requests))
         if self._save and len(self.entries) > self._saved:
             self._save(dict(islice(self.entries.items(), self._saved, None)))
             self._saved = len(self.entries)
-        restorer = chat_restorer(dict(self._session.entries))
+        values = dict(self.entries)
+        put_last(values, used.items())
+        restorer = chat_restorer(values, GluedNames(self._glued))
         self._forget_oldest(used)
         return restorer
+
+    def _adopt(self, entries: Mapping[str, str]) -> None:
+        new = [value for one, value in entries.items() if one not in self.entries]
+        self._session.adopt(entries)
+        recurrences.settle(new, self._session.known)
 
     def _forget_oldest(self, used: Mapping[str, str]) -> None:
         entries = self.entries
@@ -70,7 +105,8 @@ class Memory:
 
     def _start_with(self, entries: Mapping[str, str]) -> None:
         self._session = self._engine.session("hash", self._key)
-        self._session.adopt(entries)
+        self._adopt(entries)
+        self._glued.difference_update(self._glued.copy() - entries.keys())
         self._saved = len(entries)
         self._last_used = {placeholder: self._last_used.get(placeholder, 0) for placeholder in entries}
 

@@ -13,6 +13,7 @@ restored, so `pending` never holds a value.
 
 import json
 import re
+from collections.abc import Callable
 
 import msgspec
 
@@ -22,18 +23,17 @@ from pii_worker.formats.chat.events import Event
 from pii_worker.formats.chat.reply import Piece
 from pii_worker.formats.syntax import Replacement, escape_json, replaced
 from pii_worker.masking import urls
+from pii_worker.masking.lines import JSON_LEAD, Line, longer_lead
+from pii_worker.masking.quotations import Quotations, Speller
 from pii_worker.masking.restoring import Restoration, before_unfinished_escape
 
 _STATE_LINE = ": pii-worker "
 _MOST_CHANNELS = 1024
-_LEAD = 4
 # The leads of a text that is known to be prose, and of one that is known to be JSON.
 _PROSE, _ARGUMENTS = "text", '{"'
 # How an event that is made here joins an array of events.
 _COMMA_BEFORE, _COMMA_AFTER = ",{}", "{},"
-_JSON_LEAD = re.compile(r'\[*[\[{]"')
 _JSON_LEAD_SO_FAR = re.compile(r"\[*\{?")
-_JSON_TOKEN = re.compile(r'\\.|"|[^"\\]+', re.DOTALL)
 
 
 class _Channel(msgspec.Struct, omit_defaults=True):
@@ -41,7 +41,7 @@ class _Channel(msgspec.Struct, omit_defaults=True):
 
     Attributes:
         lead: Its first characters but for white space, which tell JSON from prose.
-        string_lead: In JSON, the lead of the string that is open, since a string may hold JSON in turn.
+        speller: What it takes to escape a value as its place needs.
         tail: What is held back.
         passed: As in `restoring.Step`.
         before: What `urls` must know of the text so far.
@@ -49,7 +49,7 @@ class _Channel(msgspec.Struct, omit_defaults=True):
     """
 
     lead: str = _PROSE
-    string_lead: str | None = None
+    speller: Speller = msgspec.field(default_factory=lambda: Speller(line=Line()))
     tail: str = ""
     passed: str = ""
     before: str = ""
@@ -63,10 +63,20 @@ class _State(msgspec.Struct, omit_defaults=True):
 
 
 class ReplyStream:
-    """Restores a reply with `restoration`. Without `tool_arguments`, tool calls keep their placeholders."""
+    """Restores a reply with `restoration`. Without `tool_arguments`, tool calls keep their placeholders.
 
-    def __init__(self, restoration: Restoration, *, tool_arguments: bool) -> None:
-        self._restoration, self._tool_arguments = restoration, tool_arguments
+    `observer` is shown each piece before it is restored.
+    """
+
+    def __init__(
+        self,
+        restoration: Restoration,
+        *,
+        tool_arguments: bool,
+        observer: Callable[[Piece], None] | None = None,
+    ) -> None:
+        self._restoration, self._tool_arguments, self._observer = restoration, tool_arguments, observer
+        self._quotations = Quotations(restoration.values, restoration.escape)
 
     def restore(self, text: str, *, partial: bool) -> tuple[str, str]:
         """The restored part of `text`, and, with `partial`, what must go before the next chunk."""
@@ -111,7 +121,9 @@ class ReplyStream:
                 if channel.tail:
                     channel.event = _event_around(piece, event)
                 # An event that opens a channel would start it afresh if it were forgotten.
-                if not ends and (piece.channel in found.opens or _is_worth_keeping(channel)):
+                if not ends and (
+                    piece.channel in found.opens or self._quotations or _is_worth_keeping(channel)
+                ):
                     state.channels[piece.channel] = channel
             if new is not None:
                 node, shift = piece.value.node, event.offset - event.start
@@ -120,6 +132,8 @@ class ReplyStream:
 
     def _piece(self, piece: Piece, channel: _Channel, *, partial: bool) -> str | None:
         """What to write in place of `piece`, or None if it stays as it is."""
+        if self._observer:
+            self._observer(piece)
         is_string = piece.value.kind == "string"
         old = piece.value.string if is_string else piece.value.source
         new = self._advance(channel, old, partial=partial)
@@ -130,10 +144,10 @@ class ReplyStream:
     def _advance(self, channel: _Channel, more: str, *, partial: bool) -> str:
         """Take `more` text into `channel`, and return what is now settled, restored."""
         restoration, text = self._restoration, channel.tail + more
-        channel.lead = _longer_lead(channel.lead, more)
-        is_json = _JSON_LEAD.match(channel.lead) is not None
+        channel.lead = longer_lead(channel.lead, more)
+        is_json = JSON_LEAD.match(channel.lead) is not None
         found, end, channel.passed = restoration.step(
-            text, is_json=is_json, partial=partial, passed=channel.passed
+            text, is_json=is_json, is_code=channel.is_tool, partial=partial, passed=channel.passed
         )
         verdict = urls.judge(
             channel.before,
@@ -149,20 +163,18 @@ class ReplyStream:
             channel.passed = ""
         found, end, channel.before = verdict.allowed, verdict.end, verdict.before
         channel.tail, channel.event = text[end:], ("", "")
-        if not is_json:
+        # Prose changes only where it quotes a file, and otherwise needs no state.
+        if not (is_json or channel.is_tool or self._quotations):
             return restoration.write(text[:end], found)
-        escaped, at = [], 0
+        speller, spelled, at = channel.speller, [], 0
         for start, stop, value in found:
-            channel.string_lead = _string_lead(channel.string_lead, text[at:start])
-            if channel.string_lead is not None:
-                value = restoration.escape(value)
-                if _JSON_LEAD.match(channel.string_lead):
-                    value = restoration.escape(value)
-            escaped.append((start, stop, value))
+            speller.add(text[at:start], is_json=is_json)
+            value = speller.spell(text[start:stop], value, self._quotations, is_tool=channel.is_tool)
+            spelled.append((start, stop, value))
             at = start
         if partial:
-            channel.string_lead = _string_lead(channel.string_lead, text[at:end])
-        return restoration.write(text[:end], escaped)
+            speller.add(text[at:end], is_json=is_json)
+        return restoration.write(text[:end], spelled)
 
     def _close(self, state: _State, beginnings: list[str], in_array: str) -> str:
         """End the channels whose names have one of `beginnings`, and return events for their tails."""
@@ -180,10 +192,11 @@ class ReplyStream:
 
 def _new_channel(piece: Piece, lead: str) -> _Channel:
     if piece.is_json:
-        return _Channel(_ARGUMENTS, is_tool=True)
+        return _Channel(_ARGUMENTS, Speller(), is_tool=True)
     if not piece.is_tool:
         return _Channel(lead)
-    return _Channel(lead, before=urls.opening(reply.argument_name(piece.value)), is_tool=True)
+    name = reply.argument_name(piece.value)
+    return _Channel(lead, Speller(name, Line()), before=urls.opening(name), is_tool=True)
 
 
 def _event_around(piece: Piece, event: Event) -> tuple[str, str]:
@@ -197,22 +210,8 @@ def _event_around(piece: Piece, event: Event) -> tuple[str, str]:
 
 def _is_worth_keeping(channel: _Channel) -> bool:
     """Prose with nothing held back needs no state, so `pending` is mostly empty."""
-    may_be_json = _JSON_LEAD.match(channel.lead) or _JSON_LEAD_SO_FAR.fullmatch(channel.lead)
+    may_be_json = JSON_LEAD.match(channel.lead) or _JSON_LEAD_SO_FAR.fullmatch(channel.lead)
     return bool(channel.tail or channel.passed or channel.before or channel.is_tool or may_be_json)
-
-
-def _longer_lead(lead: str, more: str) -> str:
-    return (lead + "".join(more.split(maxsplit=_LEAD)[:_LEAD]))[:_LEAD] if len(lead) < _LEAD else lead
-
-
-def _string_lead(lead: str | None, written: str) -> str | None:
-    """The lead of the JSON string in which `written` ends, given that of the one in which it begins."""
-    for token in _JSON_TOKEN.findall(written):
-        if token == '"':
-            lead = "" if lead is None else None
-        elif lead is not None and token not in ("\\n", "\\r", "\\t"):
-            lead = _longer_lead(lead, token.removeprefix("\\"))
-    return lead
 
 
 def _state_line(state: _State) -> str:

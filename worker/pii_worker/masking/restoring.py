@@ -72,19 +72,28 @@ class Restoration:
         self._spelled: dict[str, str] = {}
         self._escaped: dict[str, str] = {}
 
-    def step(self, text: str, *, is_json: bool = False, partial: bool = False, passed: str = "") -> Step:
+    def step(
+        self,
+        text: str,
+        *,
+        is_json: bool = False,
+        is_code: bool = False,
+        partial: bool = False,
+        passed: str = "",
+    ) -> Step:
         """Find the placeholders in `text`.
 
         Args:
             text: What the last step left, and then the new text.
             is_json: The text is JSON, or a stretch of it.
+            is_code: It may hold lines of JSON, as a patch does.
             partial: More text is to come.
             passed: The last step's `passed`.
         """
         end = before_unfinished_escape(text, of_ascii=True) if is_json and partial else len(text)
         view = decoded(text[:end], (JSON_STRING,) if is_json else ())
         self._refuse_early(view.text, len(text))
-        quotes = "" if partial and not self._has_numbers else "'\"" if is_json else "'"
+        quotes = "" if partial and not self._has_numbers else "'\"" if is_json or is_code else "'"
         replacements: list[Replacement] = []
         between, at, viewed_end, size = [], 0, len(view.text), 0
         for mark in spellings.marks(quotes, partial=partial).finditer(view.text):
@@ -98,7 +107,7 @@ class Restoration:
             if value is None:
                 continue
             if mark.lastgroup == "number" and not _drops_quotes(mark, value, text, view):
-                start, stop = start + 1, stop - 1
+                start, stop = start + len(mark["quote"]), stop - len(mark["quote"])
             if view.passes:
                 start, stop = view.to_original(start, stop)
             replacements.append((start, stop, value))
@@ -230,7 +239,8 @@ def _drops_quotes(mark: re.Match[str], number: str, text: str, view: View) -> bo
     """Whether `number` can stand without the quotes that `mark` matched in the `view` of `text`."""
     if mark["quote"] == "'":
         return True
-    first, last = (text[slice(*view.to_original(at, at + 1))] for at in (mark.start(), mark.end() - 1))
+    size = len(mark["quote"])
+    first, last = (text[slice(*view.to_original(at, at + size))] for at in (mark.start(), mark.end() - size))
     # An escaped quote and a bare one are no pair. And SQL has numbers, such as 007, that JSON does not.
     return first == last and _JSON_NUMBER.fullmatch(number) is not None
 

@@ -62,8 +62,10 @@ def marks(quotes: str, *, partial: bool) -> re.Pattern[str]:
     """
     whole, so_far = _WHOLE, _SO_FAR
     if quotes:
-        whole += rf"|(?P<quote>[{quotes}])<(?P<number>{_NUMBER})>(?P=quote)(?!(?<=\"){_GAP}:)"
-        so_far += rf"|[{quotes}](?:<{_NUMBER}>(?:\"{_GAP})?|<{_BODY_SO_FAR})?"
+        # JSON in a string of JSON has its quotes escaped.
+        sign = rf'(?:\\"|[{quotes}])' if '"' in quotes else f"[{quotes}]"
+        whole += rf"|(?P<quote>{sign})<(?P<number>{_NUMBER})>(?P=quote)(?!(?<=\"){_GAP}:)"
+        so_far += rf"|{sign}(?:<{_NUMBER}>(?:\\|\\?\"{_GAP})?|<{_BODY_SO_FAR})?"
     tail = rf"(?P<tail>{so_far})\Z|" if partial else ""
     # The look-ahead lets the search pass over ordinary text quickly.
     return re.compile(rf"(?=[<&%\\{quotes}])(?:{tail}{whole})")

@@ -1,10 +1,11 @@
 """The map from placeholders to the values that they stand for, and the ways to restore from it."""
 
 import codecs
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Literal
 
 from pii_worker.errors import InputError
+from pii_worker.formats.chat.reply import Piece
 from pii_worker.masking import placeholders
 from pii_worker.masking.replies import ReplyStream
 from pii_worker.masking.restoring import Escape, Restoration, Restored, TextStream, json_size
@@ -144,12 +145,12 @@ class Restorer:
         raise InputError("the stream is not whole UTF-8; decompress or decode it first")
 
 
-def chat_restorer(values: Mapping[str, str]) -> Restorer:
+def chat_restorer(values: Mapping[str, str], observer: Callable[[Piece], None]) -> Restorer:
     """`Vault(values).restorer("chat")`, for many `values` that need no check. They must not change."""
     restoration = Restoration(values)
     # The first chunk would else wait while all of them are looked at.
     restoration.step("", partial=True)
-    return Restorer(restoration, ReplyStream(restoration, tool_arguments=True))
+    return Restorer(restoration, ReplyStream(restoration, tool_arguments=True, observer=observer))
 
 
 def restore(

@@ -19,6 +19,7 @@ from pii_worker.formats.chat.reply import is_signed_thought
 from pii_worker.formats.chat.values import Value
 from pii_worker.formats.json_limits import too_deep
 from pii_worker.formats.structures.json_tree import parse
+from pii_worker.text.spans import Range, Ranges
 
 Form = Literal["string", "number", "json", "speaker", "label"]
 
@@ -65,11 +66,15 @@ class Unread(NamedTuple):
 
 
 class Outline(NamedTuple):
-    """A body's `fields` in order, each with its start. Without `is_request`, it is some other JSON."""
+    """A body's `fields` in order, each with its start. Without `is_request`, it is some other JSON.
+
+    `by_model` is where the model's own turns and calls stand.
+    """
 
     fields: list[tuple[int, Field]]
     unread: list[Unread]
     is_request: bool
+    by_model: Ranges
 
 
 def outline(text: str) -> Outline:
@@ -77,7 +82,7 @@ def outline(text: str) -> Outline:
     body, walk = _parse_body(text), _Walk()
     walk.api_object(body, "")
     is_request = any(_plain(member.key) in _FIELDS["conversation"] for member in body.children)
-    return Outline(walk.fields, list(dict.fromkeys(walk.unread)), is_request)
+    return Outline(walk.fields, list(dict.fromkeys(walk.unread)), is_request, Ranges(walk.by_model))
 
 
 def _parse_body(text: str) -> Value:
@@ -96,6 +101,7 @@ class _Walk:
     def __init__(self) -> None:
         self.fields: list[tuple[int, Field]] = []
         self.unread: list[Unread] = []
+        self.by_model: list[Range] = []
 
     def api_object(self, value: Value, under: str, *, in_settings: bool = False) -> None:
         """Walk an object of the API, or a list of them, that stands under the key `under`."""
@@ -111,6 +117,8 @@ class _Walk:
         elif _is_signed_reasoning(value):
             self._skip(value, "signed reasoning")
         else:
+            if value["role"].string in ("assistant", "model") or value["type"].string.endswith("_call"):
+                self.by_model.append((value.node.start, value.node.end))
             medium = _medium(value, under)
             for member in value.children:
                 if medium and _plain(member.key) in _FIELDS["payloads"] and _is_payload(member):

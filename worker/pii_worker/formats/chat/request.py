@@ -5,6 +5,8 @@ that is sent again costs only what is new in it.
 """
 
 import re
+from collections.abc import Callable
+from functools import cache
 
 from pii_manifests import KINDS
 from pii_worker.errors import InputError
@@ -44,6 +46,17 @@ def read(text: str) -> Document:
         segments += shifted(inner.segments, start)
         passages += shifted(inner.passages, start)
     return Document(text, segments, passages, unread=tuple(dict.fromkeys(map(str, found.unread))))
+
+
+def by_model(text: str) -> Callable[[int], bool]:
+    """Says whether the model wrote what is at an offset of the request `text`. Most requests never ask."""
+    turns = cache(lambda: outline(text).by_model)
+    return lambda at: turns().covers(at, at + 1)
+
+
+def throughout(is_by_model: bool) -> Callable[[int], bool]:
+    """As `by_model`, for one field, which has one author."""
+    return lambda _: is_by_model
 
 
 def read_field(field: Field) -> Document:
