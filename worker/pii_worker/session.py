@@ -1,14 +1,16 @@
 """Masking the documents of one request, one conversation or one run over files, with one set of values."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
-from pii_worker.detect import pipeline, recurrences
+from pii_worker.detect import pipeline, recurrences, restored
 from pii_worker.detect.detection import Detection
 from pii_worker.detect.known import KnownValues
+from pii_worker.formats.chat import request
 from pii_worker.formats.document import Document
 from pii_worker.masking import rereading, urls
 from pii_worker.masking.edits import Edit, Edited, apply_edits, replacements
 from pii_worker.masking.masker import Masker
+from pii_worker.masking.quotations import Quotations, put_last
 from pii_worker.masking.redaction import Redaction
 from pii_worker.masking.vault import Vault
 from pii_worker.text.spans import Range
@@ -66,14 +68,22 @@ class Session:
             edits = [sorted(old + new) for old, new in zip(edits, latest, strict=True)]
         return [self.masker.with_unique_keys(*each) for each in zip(documents, edits, windows, strict=True)]
 
-    def redact(self, detections: Sequence[Detection], chats: Iterable[int] = ()) -> list[Redaction]:
+    def redact(self, detections: Sequence[Detection], chats: Sequence[int] = ()) -> list[Redaction]:
         """`mask`, with the edits made. The results share one vault.
 
-        It records the URLs that values stood in, for the chat requests, whose indexes are `chats`.
+        It records the URLs and spellings of the values in the chat requests, whose indexes are `chats`.
         """
+        detections = list(detections)
+        by_model = {at: request.by_model(detections[at].document.text) for at in chats}
+        for at in chats:
+            names = restored.RestoredNames({}, restored.names_in(self.entries, [detections[at]]))
+            detections[at] = names.added_to(detections[at], by_model[at])
         edits = self.mask(detections)
         for at in chats:
-            self.adopt(urls.permits(detections[at].document.text, replacements(edits[at]), self.entries))
+            chat = detections[at].document
+            self.adopt(urls.permits(chat.text, replacements(edits[at]), self.entries))
+            spellings = Quotations(self.entries).record(chat, edits[at], self.entries, by_model[at])
+            put_last(self.entries, spellings.items())
         vault = Vault(self.entries)
         return [
             Redaction(apply_edits(document.text, its), [edit.span for edit in its], vault, document.unread)
