@@ -26,8 +26,11 @@ _LOGIN_BEFORE = re.compile(r"\b(?:USER|NICK) \S|\b331 |(?:[Cc]ommand:?|C:|-->)\s
 _LOGIN_AFTER = re.compile(r"\s+(?:NICK |USER |\W{0,8}(?:[25]30 |OK ))")
 _INFLECTED = re.compile(r"[a-z]{2,}(?:ly|[^s]s|ed|ing)")
 _MORE_WORDS = re.compile(r"(?: [a-z]+){2}")
-# In a shell the further words would be a command, but no other setting would follow that.
-_WORDS_IN_ENV_FILE = re.compile(r"[a-z]+(?: [a-z]+){2,8}(?=\r?\n[A-Z_]+=)")
+# An env file takes the rest of the line, with any quote or accent in it. In a shell, further words would be
+# a command, but no other setting would follow that.
+_ODD_IN_ENV_FILE = re.compile(
+    r"""[a-z]+(?: [a-z]+){2,8}(?=\r?\n[A-Z_]+=)|\w[!-~]{0,80}?(?:["'`]\w|[À-ɏ])[!-~À-ɏ]{0,80}(?=\r?\n|\Z)"""
+)
 _WORDS_ONLY = re.compile(r"[A-Za-z][A-Za-z_-]{3,60}")
 _LONGEST_FIELD = 100
 
@@ -48,9 +51,10 @@ def assigned(text: str, start: int, end: int) -> Range | None:
     value = values.read(text, end, whole_word=opens_line and (name.isupper() or sign == ":"))
     if value is None or value.text.lower() == name.lower():
         return None
-    is_env_line = opens_line and sign == "=" and name.isupper() and grade == "password" and not value.quoted
-    if is_env_line and (words := _WORDS_IN_ENV_FILE.match(text, end)) and shapes.is_password(words[0]):
-        return words.span()
+    if opens_line and sign == "=" and name.isupper() and grade in ("password", "key") and not value.quoted:
+        whole = _ODD_IN_ENV_FILE.match(text, end)
+        if whole and shapes.is_password(whole[0]):
+            return whole.span()
     is_whole = value.quoted or _LINE_END.match(text, value.end) is not None
     if is_whole and _is_setting(name, sign, opens_line, value, grade):
         return value.start, value.end
