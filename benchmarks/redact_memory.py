@@ -2,7 +2,9 @@
 
     python -m benchmarks.redact_memory [--megabytes 10 100] [--shapes log csv ...]
 
-It exits 1 if a large file needs over 1.2 times the peak of the small one, or if a value is left.
+It exits 1 if a large file needs over 1.2 times the peak of the small one, if any needs over 350 MiB, or if a
+value is left. The style is `label`, since `numbered` must remember every value. The shape `mailbox-model` is
+the exception: it has the default settings, and only the second limit.
 Needs Linux or macOS.
 """
 
@@ -17,6 +19,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 MOST = 1.2
+MOST_MIB = 350
 DOMAIN = "@fastmail.com"
 FILLER = "The parcel left the depot on time and nothing more is needed from the customer. " * 4
 
@@ -27,6 +30,7 @@ class Shape(NamedTuple):
     head: str = ""
     tail: str = ""
     options: tuple[str, ...] = ()
+    has_defaults: bool = False
 
 
 def _line(mail: str) -> str:
@@ -49,6 +53,7 @@ SHAPES = {
     ),
     "html-report": Shape(".log", _line, options=("--format", "html")),
 }
+SHAPES["mailbox-model"] = SHAPES["mailbox"]._replace(has_defaults=True)
 
 
 def write_sample(path: Path, shape: Shape, megabytes: int) -> None:
@@ -82,7 +87,8 @@ def measure(shape: Shape, megabytes: int) -> float:
         source, result, policy = (Path(name, file) for file in (f"in{shape.suffix}", "out", "policy.toml"))
         policy.write_text("model = false\n")
         write_sample(source, shape, megabytes)
-        peak = peak_mib(["-f", str(source), "-o", str(result), "--policy", str(policy), *shape.options])
+        settings = [] if shape.has_defaults else ["--policy", str(policy), "--style", "label"]
+        peak = peak_mib(["-f", str(source), "-o", str(result), *settings, *shape.options])
         if not shape.options and holds_a_value(result):
             raise SystemExit("a value was left in the output")
         return peak
@@ -95,12 +101,12 @@ def main() -> int:
     arguments = parser.parse_args()
     small, large = arguments.megabytes
     print(f"| Shape | Peak at {small} MB | Peak at {large} MB | Ratio |\n|---|---|---|---|")
-    worst = 0.0
+    has_failed = False
     for name in arguments.shapes:
         first, second = measure(SHAPES[name], small), measure(SHAPES[name], large)
-        worst = max(worst, second / first)
+        has_failed |= second > MOST_MIB or (second > MOST * first and not SHAPES[name].has_defaults)
         print(f"| {name} | {first:.1f} MiB | {second:.1f} MiB | {second / first:.2f} |", flush=True)
-    return int(worst > MOST)
+    return int(has_failed)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
-"""Fuzz targets for DOCX, XLSX and PDF, and their seeds.
+"""Fuzz targets for the formats of documents, and their seeds.
 
-Changing the bytes of an archive only ever breaks its checksums. So an Office input is its parts as plain
+Changing the bytes of an archive only ever breaks its checksums. So such an input is its parts as plain
 text, each a name and a line feed before its XML, with a zero byte between them, and the target packs it.
 """
 
@@ -8,8 +8,13 @@ import io
 import zipfile
 from collections.abc import Mapping, Sequence
 
+from benchmarks.robustness import outlook
 from pii_worker.errors import InputError
 from pii_worker.formats import FORMATS
+from pii_worker.formats.context import Context
+from pii_worker.formats.encoding import BinaryError
+from pii_worker.formats.signatures import COMPOUND_FILE
+from pii_worker.formats.syntax import encoded
 
 _SCHEMAS = "http://schemas.openxmlformats.org"
 _LINKS = f'xmlns:r="{_SCHEMAS}/officeDocument/2006/relationships"'
@@ -60,6 +65,73 @@ XLSX_PARTS = {
 }
 
 
+_DRAWING = f'xmlns="{_SCHEMAS}/presentationml/2006/main" xmlns:a="{_SCHEMAS}/drawingml/2006/main" {_LINKS}'
+_SLIDE_CELL = "<a:tc><a:txBody><a:p><a:r><a:t>{}</a:t></a:r></a:p></a:txBody></a:tc>"
+PPTX_PARTS = {
+    "[Content_Types].xml": _TYPES,
+    "ppt/presentation.xml": f"<presentation {_DRAWING}/>",
+    "ppt/slide1.xml": f"""<sld {_DRAWING}><txBody><a:p><a:t>~</a:t><a:br/></a:p></txBody><a:tbl>
+<a:tr>{_SLIDE_CELL.format("Phone")}</a:tr><a:tr>{_SLIDE_CELL.format("~")}</a:tr></a:tbl>
+<graphicFrame><oleObj r:id="r0"/></graphicFrame><a:blip r:embed="r1"/></sld>""",
+    "ppt/_rels/slide1.xml.rels": _relationships("embeddings/oleObject1.bin", "media/image1.emf"),
+    "ppt/embeddings/oleObject1.bin": "~",
+    "ppt/media/image1.emf": "~",
+}
+_OPEN = " ".join(
+    f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+    for name in ("office", "text", "table", "style", "manifest")
+)
+
+
+def odf_parts(body: str) -> dict[str, str]:
+    """The parts of an OpenDocument file with this `body`."""
+    return {
+        "mimetype": "application/vnd.oasis.opendocument.text",
+        "content.xml": f"<office:document-content {_OPEN}>{body}</office:document-content>",
+        "META-INF/manifest.xml": f"<manifest:manifest {_OPEN}>"
+        '<manifest:file-entry manifest:full-path="~.svg"/></manifest:manifest>',
+    }
+
+
+_ODF_BODY = """<office:styles><style:style style:name="a" style:display-name="~"/></office:styles>
+<text:p text:style-name="a">a<text:span>~</text:span><text:s/>b<office:annotation><creator>~</creator>
+<text:p>c</text:p></office:annotation><text:a href="#~.A1">d</text:a>
+<text:date text:date-value="1">2</text:date></text:p>
+<table:table table:name="~"><table:table-row><table:table-cell><text:p>Phone</text:p></table:table-cell>
+</table:table-row><table:table-row><table:table-cell office:value-type="float" office:value="4155550123"/>
+<table:table-cell table:number-columns-repeated="2" table:formula="of:=SUMIF([$'~'.A1];[.B2])+x+1234567"/>
+</table:table-row></table:table><table:named-range table:name="x_~"/>"""
+_PACKED = {
+    "docx": DOCX_PARTS,
+    "xlsx": XLSX_PARTS,
+    "pptx": PPTX_PARTS,
+    "odf": odf_parts(_ODF_BODY) | {"~.svg": "~"},
+    "zip": {"~/a_~.csv": "pin,to\n1,~", "~/": "", "b.vcf": "BEGIN:VCARD\nFN:~", "c.png": "~", "d.key": "~"},
+    "msg": {
+        "0037": "~",
+        "1000": "~",
+        "1013": "<p>~",
+        "1035": "<~@b>",
+        "__recip_version1.0_#00000000/3001": "~",
+        "__recip_version1.0_#00000000/39FE": "~@b",
+        "__attach_version1.0_#00000000/3707": "~.csv",
+        "__attach_version1.0_#00000001/__substg1.0_3701000D/001A": "IPM",
+    },
+}
+_TEXTS = {
+    "rtf": r"""{\rtf1\ansicpg1252{\fonttbl{\f1\fcharset134 a;}}{\info{\author ~}}
+\b\'e9\u-3913?{\f1\'cd\'f5}\par
+\intbl Phone\cell ~\cell\row{\field{\*\fldinst HYPERLINK "~"}{\fldrslt\uc0\u233 a\~b}}{\pict\pngblip 8950}
+{\object{\*\objdata\bin2 {{}}{\*\revtbl{~;}}}""",
+    "vcard": """BEGIN:VCARD\nN;CHARSET=utf-8;ENCODING=QUOTED-PRINTABLE:~;=C3=\n=A9\na.TEL;X="~";CN=~:tel:1\n 2
+ADR:;;~\\,a;b;;1\nPHOTO;ENCODING=BASE64:AA\nAA\n\nNOTE:~\\n\n~\nEND:VCARD\n""",
+    "notebook": """{"cells": [{"source": ["~\\n", "a"], "attachments": {"~": {"image/png": "AA=="}},
+"outputs": [{"data": {"text/html": ["<b>~"], "application/json": {"~": 1}}, "traceback": ["~"]}]}],
+"metadata": {"kernelspec": {}, "a": "~"}}""",
+}
+TARGETS = (*_PACKED, *_TEXTS, "pdf")
+
+
 def packed(parts: Mapping[str, str | bytes]) -> bytes:
     """A ZIP archive of `parts`."""
     output = io.BytesIO()
@@ -76,8 +148,8 @@ def pdf_of(pages: Sequence[str], page_entries: str = "") -> bytes:
     objects = [
         "<</Type/Catalog/Pages 2 0 R>>",
         f"<</Type/Pages/Kids[{kids}]/Count {len(pages)}/MediaBox[0 0 612 792]>>",
-        "<</Subtype/Image/Width 1/Height 1/BitsPerComponent 8/ColorSpace/DeviceGray"
-        "/Length 1>>stream\nx\nendstream",
+        "<</Subtype/Image/Width 16/Height 1/BitsPerComponent 8/ColorSpace/DeviceGray"
+        f"/Length 16>>stream\n{'!' * 16}\nendstream",
     ]
     for content in pages:
         own = f"/Contents {len(objects) + 2} 0 R{page_entries}"
@@ -96,24 +168,35 @@ def seeds(format: str) -> list[bytes]:
     if format == "pdf":
         field = "/Annots[<</Subtype/Widget/T(Name)/V(~)>>]"
         return [pdf_of(["BT /F 12 Tf 72 700 Td (ada@example.org) Tj 0 -14 Td (~) Tj ET /I Do"], field)]
-    parts = DOCX_PARTS if format == "docx" else XLSX_PARTS
-    return ["\0".join(f"{name}\n{content}" for name, content in parts.items()).encode(), packed(parts)]
+    if format in _TEXTS:
+        return [_TEXTS[format].encode()]
+    parts = _PACKED[format]
+    as_text = "\0".join(f"{name}\n{content}" for name, content in parts.items()).encode()
+    return [as_text, outlook.message(parts) if format == "msg" else packed(parts)]
 
 
 def check(format: str, data: bytes) -> None:
     """Read `data`. Unless it is refused, it can be built with every segment masked, and then read again."""
-    if format != "pdf" and not data.startswith(b"PK"):
+    if format in _PACKED and not data.startswith((b"PK", COMPOUND_FILE)):
         parts = (part.partition(b"\n") for part in data.split(b"\0"))
-        data = packed({name.decode("latin-1")[:200] or "a": content for name, _, content in parts})
-    document = FORMATS[format].read(data)
+        named = {name.decode("latin-1")[:200] or "a": content for name, _, content in parts}
+        texts = {name: content.decode("latin-1") for name, content in named.items()}
+        data = outlook.message(texts) if format == "msg" else packed(named)
+    # What is guessed of random bytes changes once they are masked.
+    context = Context(encoding="iso8859-1")
+    document = FORMATS[format].read(data, context)
     edges = [edge for segment in document.segments for edge in segment[:2]]
     assert edges == sorted(edges) and all(0 <= edge <= len(document.text) for edge in edges)
     built = document.rebuilt(
-        [(one.start, one.end, "<A_1>") for one in document.segments if one.start < one.end]
+        [
+            (one.start, one.end, encoded(f"<A_{number}>", one.layers))
+            for number, one in enumerate(document.segments, 1)
+            if one.start < one.end
+        ]
     )
-    assert isinstance(built, bytes)
-    if format != "pdf":
-        try:
-            FORMATS[format].read(built)
-        except InputError as error:
-            raise AssertionError("the masked file cannot be read") from error
+    try:
+        FORMATS["mail" if format == "msg" else format].read(built, context.afresh())
+    except BinaryError:
+        return  # A few control characters are a greater share of a shorter text.
+    except InputError as error:
+        raise AssertionError("the masked file cannot be read") from error

@@ -14,15 +14,16 @@ from random import Random
 import atheris
 
 with atheris.instrument_imports(include=["pii_manifests", "pii_worker"]):
-    from benchmarks.robustness import inputs, targets
+    from benchmarks.robustness import documents, inputs, targets
     from pii_worker.engine import Engine
 
 _HANG_SECONDS = 20
+_TARGETS = targets.TARGETS | {format: targets._document(format) for format in documents.TARGETS}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("target", choices=targets.TARGETS)
+    parser.add_argument("target", choices=_TARGETS)
     parser.add_argument("--seconds", type=float, default=600, help="of processor time (default: 600)")
     parser.add_argument("--folder", type=Path, default=Path("build/fuzz"))
     options, libfuzzer_flags = parser.parse_known_args()
@@ -30,13 +31,17 @@ def main() -> None:
     corpus.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
         engine = Engine(inputs.build_model(Path(scratch, "model")), threads=1, cache_mb=0)
-        for number, seed in enumerate(inputs.seeds(options.target, Path(scratch))):
+        is_document = options.target in documents.TARGETS
+        seeds = (
+            documents.seeds(options.target) if is_document else inputs.seeds(options.target, Path(scratch))
+        )
+        for number, seed in enumerate(seeds):
             (corpus / f"seed-{number}").write_bytes(seed)
 
     # Descriptor 2 leads here while a target runs, so that what native libraries write counts too.
     stderr = tempfile.TemporaryFile()  # noqa: SIM115
     sys.stderr = os.fdopen(os.dup(2), "w", buffering=1)
-    target, started, executions = targets.TARGETS[options.target], time.process_time(), 0
+    target, started, executions = _TARGETS[options.target], time.process_time(), 0
 
     def run(data: bytes) -> None:
         nonlocal executions
@@ -53,7 +58,12 @@ def main() -> None:
         if spent >= options.seconds:
             os._exit(0)
 
-    flags = [f"-timeout={_HANG_SECONDS}", "-max_len=4096", f"-artifact_prefix={corpus}-", *libfuzzer_flags]
+    flags = [
+        f"-timeout={_HANG_SECONDS}",
+        f"-max_len={max(4096, *map(len, seeds))}",
+        f"-artifact_prefix={corpus}-",
+        *libfuzzer_flags,
+    ]
     atheris.Setup([sys.argv[0], *flags, str(corpus)], run, custom_mutator=_mutate)
     atheris.Fuzz()
 

@@ -1,6 +1,6 @@
 """The fuzz target for mail and mailboxes, and its seeds."""
 
-from pii_worker.formats import mail
+from pii_worker.formats import FORMATS
 
 SEEDS = (
     b"""From a@example.org Tue Mar  4 10:12:00 2025
@@ -12,6 +12,13 @@ Date: Tue, 04 Mar 2025 10:12:00 +0100
 Content-Type: multipart/mixed; boundary="b"
 
 ~
+--b
+Content-Type: text/plain; format=flowed; delsp=yes
+
+> ~\x20
+> b
+begin 644 a
+#86)C
 --b
 Content-Type: text/html; charset=latin1
 Content-Transfer-Encoding: quoted-printable
@@ -43,10 +50,10 @@ Content-Type: image/~
 
 def check(data: bytes) -> tuple[str, ...]:
     """Read `data`, and return its warnings. Unless it is refused, it can be built with any text in it."""
-    document = mail.read(data)
+    document = FORMATS["mail"].read(data)
     edges = [edge for segment in document.segments for edge in segment[:2]]
     assert edges == sorted(edges) and all(0 <= edge <= len(document.text) for edge in edges)
     filled = [segment for segment in document.segments if segment.start < segment.end]
     for text in ("<A_1>", 'é\n"'):
         assert isinstance(document.rebuilt([(one.start, one.end, text) for one in filled]), bytes)
-    return document.notes
+    return (*document.notes, *document.unread)

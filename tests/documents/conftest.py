@@ -8,6 +8,8 @@ from lxml import etree
 from pii_worker import Policy
 from pii_worker.engine import Engine
 from pii_worker.formats import FORMATS
+from pii_worker.formats.context import Context
+from pii_worker.formats.pages import ocr
 from pii_worker.masking.edits import replacements
 from pii_worker.masking.restoring import restore_document
 
@@ -37,10 +39,16 @@ class Masked(NamedTuple):
         return "\n".join(found)
 
     def restored(self):
-        document = FORMATS[self.format].read(self.data)
+        document = FORMATS[self.format].read(self.data, Context(keep_unread=True, restores=True))
         changes, unknown = restore_document(document, self.vault)
         assert not unknown
         return self._replace(data=document.rebuilt(changes))
+
+
+@pytest.fixture(autouse=True)
+def ocr_only_where_marked(request, monkeypatch):
+    if not request.node.get_closest_marker("extras"):
+        monkeypatch.setattr(ocr, "is_installed", lambda: False)
 
 
 @pytest.fixture(scope="session")
@@ -48,8 +56,8 @@ def mask():
     """Rules, and a few names that stand in for what a model would find."""
     engine = Engine(policy=Policy(model=False, deny={"private_person": ["Maria Keller", "Tom O'Hara"]}))
 
-    def run(format, data, style="numbered"):
-        document = FORMATS[format].read(data)
+    def run(format, data, style="numbered", **choices):
+        document = FORMATS[format].read(data, Context(**choices))
         session = engine.session(style, "key" if style == "hash" else None)
         [edits] = session.mask(session.read([document]))
         return Masked(format, document.rebuilt(replacements(edits)), session.entries)

@@ -7,10 +7,9 @@ import tracemalloc
 
 import pytest
 
-from benchmarks.robustness.documents import DOCX_PARTS, XLSX_PARTS, packed
+from benchmarks.robustness.documents import DOCX_PARTS, XLSX_PARTS, check, packed
 from pii_worker.errors import InputError
-from pii_worker.formats import FORMATS
-from pii_worker.formats.office import archive, contents
+from pii_worker.formats import FORMATS, context, sizes
 
 COMPOUND_FILE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 
@@ -27,9 +26,9 @@ def with_directory_field(data, offset, value):
         (b"", "no complete ZIP archive"),
         (packed(DOCX_PARTS)[:-40], "no complete ZIP archive"),
         (COMPOUND_FILE + "EncryptedPackage".encode("utf-16-le"), "is encrypted; save a copy"),
-        (COMPOUND_FILE, "old binary format"),
+        (COMPOUND_FILE, "an old format"),
         (with_directory_field(packed(DOCX_PARTS), 8, b"\1"), "is encrypted"),
-        (packed({"notes.txt": "a"}), "no Word or Excel file"),
+        (packed({"notes.txt": "a"}), "no Office file"),
         (packed(XLSX_PARTS), "no Word document"),
         (packed({**DOCX_PARTS, "word/header1.xml": "<a>"}), "not valid XML"),
         (packed({**DOCX_PARTS, "WORD/document.xml": "<a/>"}), "two of its parts"),
@@ -47,8 +46,13 @@ def test_the_reason_is_named(data, reason):
 def test_a_sheet_whose_link_is_no_relationship_is_refused():
     name = "xl/_rels/workbook.xml.rels"
     parts = {**XLSX_PARTS, name: XLSX_PARTS[name].replace("<Relationship ", "<Other ")}
-    with pytest.raises(InputError, match="a sheet is missing"):
+    with pytest.raises(InputError, match="a link between its parts is broken"):
         FORMATS["xlsx"].read(packed(parts))
+
+
+@pytest.mark.parametrize("part", ["xl/workbook.xml", "xl/_rels/workbook.xml.rels"])
+def test_a_sheet_keeps_its_link_under_a_corrupt_namespace(part):
+    check("xlsx", packed({**XLSX_PARTS, part: XLSX_PARTS[part].replace("schemas.openxml", "schemas.broken")}))
 
 
 def test_a_part_that_is_larger_than_it_claims_is_not_expanded():
@@ -64,7 +68,7 @@ def test_a_part_that_is_larger_than_it_claims_is_not_expanded():
 
 
 def test_embedded_files_share_the_limit(monkeypatch):
-    monkeypatch.setattr(archive, "MAX_EXPANDED_BYTES", 1 << 20)
+    monkeypatch.setitem(context.LIMITS, "bytes", (1 << 20, context.LIMITS["bytes"][1]))
     inner = packed({**XLSX_PARTS, "a.bin": bytes(600_000)})
     FORMATS["docx"].read(packed({**DOCX_PARTS, "a.xlsx": inner}))
     with pytest.raises(InputError, match="more than 1 MiB"):
@@ -72,7 +76,7 @@ def test_embedded_files_share_the_limit(monkeypatch):
 
 
 def test_a_shared_string_counts_for_each_cell_that_shows_it(monkeypatch):
-    monkeypatch.setattr(contents, "MAX_CHARACTERS", 10_000)
+    monkeypatch.setattr(sizes, "MAX_CHARACTERS", 10_000)
     parts = {
         **XLSX_PARTS,
         "xl/sharedStrings.xml": XLSX_PARTS["xl/sharedStrings.xml"].replace("Pho", "a" * 999),
@@ -95,6 +99,6 @@ def test_the_worker_and_text_files_load_no_document_library():
 import sys, pii_worker.commands.worker, pii_worker.commands.redact
 from pii_worker import formats
 formats.by_content("some text").read("some text")
-assert not {"lxml", "pypdf"} & set(sys.modules)
+assert not {"lxml", "pypdf", "pypdfium2", "olefile", "PIL", "rapidocr"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", program], check=True)

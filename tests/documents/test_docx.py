@@ -185,8 +185,8 @@ def test_other_parts_are_read_or_named(mask):
     assert not any(value in masked.everything() for value in ("northwind", "Keller", "Okafor", "tulip"))
     assert b"northwind" not in masked.data
     assert FORMATS["docx"].read(original.getvalue()).unread == (
-        "a picture (word/media/image1.png)",
-        "a picture (part 8 of the archive)",
-        "an embedded object (word/embeddings/oleObject1.bin)",
-        "a part of an unknown kind (word/strange.dat)",
+        "word/media/image1.png: a picture, which is read only with the extra ocr",
+        "part 8 of the archive: a picture, which is read only with the extra ocr",
+        "word/embeddings/oleObject1.bin: an embedded object",
+        "word/strange.dat: a binary file",
     )

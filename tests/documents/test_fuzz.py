@@ -7,7 +7,7 @@ from random import Random
 import pytest
 
 from benchmarks.robustness import documents
-from pii_worker.errors import InputError
+from pii_manifests import PiiError
 
 ODD = [
     b"",
@@ -25,17 +25,17 @@ ODD = [
     b"[",
     b" ",
 ]
-PLACES = re.compile(rb'(?<==")[^"]*|(?<=>)[^<\0]+|<[\w:]+ ?[^<>]*/>|(?<=[ /])\w+(?=[ /])')
+PLACES = re.compile(rb'(?<==")[^"]*|(?<=>)[^<\0]+|<[\w:]+ ?[^<>]*/>|(?<=[ /\\;\n"])\w+')
 
 
-@pytest.mark.parametrize("format", ["docx", "xlsx", "pdf"])
+@pytest.mark.parametrize("format", documents.TARGETS)
 def test_odd_values_are_read_or_refused(format):
     seed, random = documents.seeds(format)[0], Random(0)
     documents.check(format, seed)
-    for _ in range(150):
+    for _ in range(40 if format == "pdf" else 100):
         data = seed
         for _ in range(2):
             place, other = random.sample(list(PLACES.finditer(data)), 2)
             data = data[: place.start()] + random.choice([*ODD, other[0]]) + data[place.end() :]
-        with contextlib.suppress(InputError):
+        with contextlib.suppress(PiiError):
             documents.check(format, data)

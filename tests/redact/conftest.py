@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 import threading
@@ -8,6 +9,10 @@ import pytest
 
 from pii_worker import Detector, Policy
 from pii_worker.commands.redact import main
+from pii_worker.formats.pages import ocr
+
+_SETS_STYLE = {"--style", "--vault", "--check", "--write-baseline"}
+_SUMMARY = re.compile(r"pii-redact: [\d,]+ of [\d,]+ files? done.*\n(?:  .*\n)*\Z")
 
 
 class Outcome(NamedTuple):
@@ -45,16 +50,23 @@ def folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def redact(folder, policy_file, capfdbinary):
-    """Run pii-redact in this process, in an empty folder."""
+def redact(folder, policy_file, capfdbinary, monkeypatch):
+    """Run pii-redact in this process, in an empty folder, as if the extra `ocr` were missing.
 
-    def run(*arguments):
+    Files get the style `label`, which is easier to read, and the summary is taken off stderr. With
+    `as_users_do`, neither happens.
+    """
+    monkeypatch.setattr(ocr, "is_installed", lambda: False)
+
+    def run(*arguments, as_users_do=False):
+        if "-f" in arguments and not as_users_do and _SETS_STYLE.isdisjoint(arguments):
+            arguments = (*arguments, "--style", "label")
         try:
             code = main(_arguments(arguments, policy_file))
         except SystemExit as stop:
             code = stop.code
         out, err = capfdbinary.readouterr()
-        return Outcome(code, out, err.decode())
+        return Outcome(code, out, err.decode() if as_users_do else _SUMMARY.sub("", err.decode()))
 
     return run
 

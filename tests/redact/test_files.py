@@ -70,11 +70,18 @@ def test_documents_in_a_folder_and_in_reports(redact, folder):
         pdf_of([f"BT /F 12 Tf 72 700 Td ({one}) Tj ET" for one in ("Hi", "ada@gmx.de")])
     )
     assert redact("-f", "in", "-o", "out").code == 0
-    assert sorted(path.name for path in (folder / "out").iterdir()) == ["a.docx", "b.pdf.txt"]
+    assert sorted(path.name for path in (folder / "out").iterdir()) == ["a.docx", "b.pdf"]
     assert redact("--check", "-f", "in/b.pdf").out.endswith(b"b.pdf:1:1 email (page 2)\n")
     assert b"<h3>page 2</h3>" in redact("-f", "in/b.pdf", "--format", "html").out
-    assert "name a .txt file" in redact("-f", "in/b.pdf", "-o", "c.pdf").err
+    assert redact("-f", "in/b.pdf", "-o", "c.txt").code == 0
+    assert (folder / "c.txt").read_bytes() == redact("-f", "in/b.pdf").out == b"Hi\n\f<EMAIL>\n\f"
+    assert (folder / "out/b.pdf").read_bytes().startswith(b"%PDF")
     assert "a file of its own" in redact("-f", "in/a.docx", "in/b.pdf").err
+
+
+def test_a_pdf_is_never_read_as_plain_text(redact, folder):
+    (folder / "a.pdf").write_bytes(pdf_of([""]))
+    assert redact("-f", "a.pdf", "--as", "text")[:2] == (1, b"")
 
 
 def test_as_overrides_the_name(redact_file):

@@ -32,14 +32,27 @@ def test_unicode_keeps_every_other_byte(redact_file, codec, bom):
 
 
 @pytest.mark.parametrize(
-    ("codec", "text"), [("gb18030", "你好，王小明！\r\n"), ("windows-1252", "“Zoë Müller” €5\n")]
+    ("codec", "text"),
+    [
+        ("gb18030", "你好，王小明！\r\n"),
+        ("cp1252", "“Zoë Müller” €5\n"),
+        ("cp1252", "row\n" * 40_000 + "Zoë Müller;Köln;12 €\n"),
+        ("cp1251", "Иванова пишет: Maria Keller не придёт\n"),
+        ("cp932", "氏名は王小明です。よろしくお願いします。\n"),
+    ],
+    ids=["Chinese", "Western", "late accent", "Russian", "Japanese"],
 )
-def test_older_encodings_need_to_be_named(redact, redact_file, codec, text):
-    content = f"first\n{text}".encode(codec)
-    assert redact_file("a.txt", content, "--encoding", codec) == labelled(f"first\n{text}").encode(codec)
+def test_a_code_page_is_named_or_else_guessed_aloud(redact, redact_file, codec, text):
+    content, expected = f"first\n{text}".encode(codec), labelled(f"first\n{text}").encode(codec)
+    assert redact_file("a.txt", content, "--encoding", codec) == expected
     code, out, err = redact("-f", "a.txt")
-    assert (code, out) == (1, b"")
-    assert "a.txt" in err and "line 2" in err and "--encoding" in err
+    assert (code, out) == (0, expected)
+    assert f"a.txt: is read as {codec}" in err and "--encoding" in err
+
+
+@pytest.mark.parametrize("text", ["€", "a 😀😀😀 ½½ ©®", "ÃŸÃ¼Ã¶ Ã©Ã¨"])
+def test_valid_utf8_is_never_taken_for_a_code_page(redact_file, text):
+    assert redact_file("a.txt", f"{text} 王小明") == f"{text} <PRIVATE_PERSON>"
 
 
 @pytest.mark.parametrize(
@@ -74,7 +87,8 @@ def test_bytes_that_an_encoding_would_change_are_refused(redact, folder):
 
 def office():
     with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
-        archive.writestr("ppt/presentation.xml", MAIL)
+        archive.writestr("[Content_Types].xml", "<Types/>")
+        archive.writestr("visio/document.xml", MAIL)
     return file.getvalue()
 
 

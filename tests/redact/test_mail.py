@@ -1,6 +1,7 @@
 """Mail is checked as a mail program would read it: through the standard library's modern parser."""
 
 import base64
+import binascii
 import email
 import email.policy
 import gzip
@@ -88,7 +89,7 @@ def test_mail_restores_and_is_masked_only_once(redact_file):
     assert readable(restored) == expected
 
 
-def test_attached_documents_are_masked_and_a_pdf_becomes_text(redact_file):
+def test_attached_documents_are_masked_in_their_own_formats(redact_file):
     message = EmailMessage()
     message.set_content("See these.")
     message.add_attachment(packed(DOCX_PARTS), "application", "octet-stream", filename="a.docx")
@@ -96,15 +97,15 @@ def test_attached_documents_are_masked_and_a_pdf_becomes_text(redact_file):
     word, pdf = parsed(redact_file("a.eml", message.as_bytes())).iter_attachments()
     text = FORMATS["docx"].read(word.get_content()).text
     assert "<EMAIL>" in text and "ada@" not in text
-    assert (pdf.get_filename(), pdf.get_content_type()) == ("b.pdf.txt", "text/plain")
-    assert "to <EMAIL>" in pdf.get_content()
+    assert (pdf.get_filename(), pdf.get_content_type()) == ("b.pdf", "application/pdf")
+    assert "to <EMAIL>" in FORMATS["pdf"].read(pdf.get_content()).text
 
 
 def test_a_message_with_no_replacement_keeps_its_bytes():
     message = letter()
     del message.get_payload()[2]  # gzip is always packed anew.
     data = message.as_bytes()
-    assert mail.read(data).rebuilt([]) == data
+    assert FORMATS["mail"].read(data).rebuilt([]) == data
 
 
 @pytest.mark.parametrize(
@@ -138,11 +139,22 @@ SECRET = base64.b64encode(f"to {MAIL}".encode()).decode()
         f"Content-Type: multipart/mixed; boundary=b\n\n{MAIL}\n--b\n\nHi\n--b--\n{MAIL}\n",
         f"Content-Transfer-Encoding: quoted-printable\n\n{MAIL[:4]}= \n{MAIL[4:9]}=\r{MAIL[9:]}\n",
         f"\nto {MAIL}\n\0\n",
+        f"Content-Transfer-Encodnig: base64\n\n{SECRET}\n",
+        f"Content-Type: text/plain; format=flowed; delsp=yes\n\n>> to {MAIL[:4]} \n>> {MAIL[4:]}\n",
     ],
-    ids=["sloppy base64", "mail in base64", "folded invitation", "around the parts", "padded", "NUL"],
+    ids=[
+        "sloppy base64",
+        "mail in base64",
+        "folded invitation",
+        "around the parts",
+        "padded",
+        "NUL",
+        "misspelt header",
+        "flowed",
+    ],
 )
 def test_values_in_odd_places(redact_file, rest):
-    text = mail.read(redact_file("a.eml", (HEAD + rest).encode())).text
+    text = FORMATS["mail"].read(redact_file("a.eml", (HEAD + rest).encode())).text
     assert "mari" not in text and "ller" not in text and text.count("<EMAIL>") >= 2
 
 
@@ -156,18 +168,28 @@ def test_values_in_odd_places(redact_file, rest):
         f"Content-Type: multipart/mixed; boundary=lost\n\n--c\nContent-Transfer-Encoding: base64\n\n{SECRET}",
         f"Content-Type: multipart/encrypted; boundary=c\n\n--c\n\n{SECRET}\n--c--",
         f"Content-Disposition: attachment; filename=a.docx\n\nPK\3\4\0{SECRET}",
+        f"Content-Type: text/plain\n\n{base64.encodebytes(f'to {MAIL}'.encode() * 3).decode()}",
     ],
-    ids=["picture", "bad base64", "unknown encoding", "bad header", "bad boundary", "encrypted", "damaged"],
+    ids=[
+        "picture",
+        "bad base64",
+        "unknown encoding",
+        "bad header",
+        "bad boundary",
+        "encrypted",
+        "damaged",
+        "undeclared",
+    ],
 )
 def test_what_cannot_be_read_is_left_out_and_named(redact, folder, part):
     mixed = f"{HEAD}Content-Type: multipart/mixed; boundary=b\n\n--b\n\nHello\n--b\n{part}\n--b--\n"
     (folder / "a.eml").write_bytes(mixed.encode())
     code, out, err = redact("-f", "a.eml")
-    assert code == 0 and "a.eml: part 2: cannot be read" in err and "keller" not in err
+    assert code == 0 and "a.eml: part 2: left out: a" in err and "keller" not in err
     first, second = parsed(out).iter_parts()
     assert first.get_content() == "Hello" and "left out" in second.get_content()
     assert SECRET.encode() not in out and b"iVBOR" not in out
-    assert "part 2: cannot be read" in redact("--check", "-f", "a.eml").err
+    assert redact("--check", "-f", "a.eml").out.endswith(b"a.eml:1:1 unread (part 2)\n")
 
 
 def test_bytes_that_are_not_in_the_character_set_are_not_passed_on(redact, folder):
@@ -227,10 +249,36 @@ def test_what_only_resembles_mail_stays_text(text):
         ("".join(f"Content-Type: multipart/mixed; boundary={n}\n\n--{n}\n" for n in range(1200)), "nested"),
         ("From a\nA: b\n\nFrom a\nContent-Type: text/plain; a*0=b; a*=c\n\n", "message 2: "),
         ("Subject: " + "=?utf-8?q?a?= " * 10_000, "128 KiB"),
+        ("Content-Type: multipart/mixed; boundary=b\n\n" + "--b\n\na\n" * 150_000, "10,000 parts"),
     ],
-    ids=["no headers", "deep messages", "deep parts", "bad parameters", "long header"],
+    ids=["no headers", "deep messages", "deep parts", "bad parameters", "long header", "many parts"],
 )
 def test_refusals(redact, folder, content, said):
     (folder / "a.eml").write_text(content)
     code, out, err = redact("-f", "a.eml")
     assert (code, out) == (1, b"") and said in err
+
+
+@pytest.mark.parametrize(
+    "quoted",
+    [
+        f"Content-Transfer-Encoding: base64\n\n{SECRET}\n",
+        f"begin 644 a.txt\n{binascii.b2a_uu(MAIL.encode()).decode()}`\nend\n",
+        f"-----BEGIN PGP MESSAGE-----\n\n{SECRET}\n-----END PGP MESSAGE-----\n",
+    ],
+    ids=["base64", "uuencode", "PGP"],
+)
+def test_encoded_data_in_a_body_is_left_out(redact, folder, quoted):
+    (folder / "a.eml").write_text(f"{HEAD}\nBefore\n{quoted}\nAfter it\n")
+    code, out, err = redact("-f", "a.eml")
+    assert (code, parsed(out).get_content().split()) == (0, ["Before", "After", "it"])
+    assert "left out: a picture or other encoded data" in err
+
+
+def test_an_attachment_that_was_not_read_can_be_kept(redact, folder):
+    message = EmailMessage()
+    message.add_attachment(PNG, "image", "png", filename="a.png")
+    (folder / "a.eml").write_bytes(message.as_bytes())
+    code, out, err = redact("-f", "a.eml", "--keep-unread")
+    assert (code, next(parsed(out).iter_attachments()).get_content()) == (0, PNG)
+    assert "copied unread: a picture" in err

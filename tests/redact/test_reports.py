@@ -89,9 +89,9 @@ def test_on_the_page_text_stays_text(redact_file):
 
 def test_the_page_counts_findings_and_names_what_was_not_read(redact, folder):
     (folder / "a.txt").write_text(f"one\n{MAIL} Maria Keller")
-    (folder / "b.rtf").write_text("{\\rtf1}")
+    (folder / "b.doc").write_text("old")
     code, out, _ = redact("-f", ".", "--format", "html")
     page = Page(out.decode())
     assert code == 1
-    assert "2 findings in 1 input" in page.text and "b.rtf: is an Office file" in page.text
+    assert "2 findings in 1 input" in page.text and "b.doc: is an Office file" in page.text
     assert ("title", "line 2, column 1") in page.attributes

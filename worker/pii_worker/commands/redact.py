@@ -1,5 +1,6 @@
 """The pii-redact command. `redact_options` reads its arguments, and `redact_job` does the work."""
 
+import gc
 import sys
 from collections.abc import Sequence
 
@@ -15,6 +16,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if opf.is_selected(arguments):
         return opf.main(parser, arguments)
     options = redact_options.checked(parser, arguments)
+    # A table is millions of small objects, and looking among them for cycles takes a quarter of its time.
+    gc.set_threshold(100_000)
     return command.run("pii-redact", lambda: redact_job.run(options))
 
 

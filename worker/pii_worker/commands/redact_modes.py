@@ -3,15 +3,16 @@
 import contextlib
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
 from pii_worker.commands import terminal
 from pii_worker.commands.redact_batch import Batch
 from pii_worker.commands.redact_options import Options
 from pii_worker.files import copies
-from pii_worker.files.inputs import Input
+from pii_worker.files.inputs import Input, TextContent
 from pii_worker.files.outputs import Outputs
-from pii_worker.files.permissions import PRIVATE, Permissions
+from pii_worker.files.permissions import PRIVATE, Permissions, of_input
 from pii_worker.files.plan import Task
 from pii_worker.files.redactor import Redactor
 from pii_worker.files.reports import check, opf
@@ -26,7 +27,7 @@ from pii_worker.formats.encoding import Encoding, encode
 # For reports and the screen, whatever the input's encoding.
 _UTF8 = Encoding(errors="backslashreplace")
 
-_Copier = Callable[[Input, Warn, Encoding | None], Iterator[bytes]]
+_Copier = Callable[[Task, Input, Warn, Encoding | None], Iterator[bytes]]
 
 
 class _NothingReadError(Exception):
@@ -36,11 +37,11 @@ class _NothingReadError(Exception):
 def mask(batch: Batch, redactor: Redactor, outputs: Outputs, options: Options, *, at_prompt: bool) -> None:
     """Write a masked copy of each input. `at_prompt`: they are typed, and are also shown marked."""
 
-    def masked(source: Input, warn: Warn, encoding: Encoding | None) -> Iterator[bytes]:
+    def masked(task: Task, source: Input, warn: Warn, encoding: Encoding | None) -> Iterator[bytes]:
         if at_prompt:
             redactor.start_turn()
-        stretches = redactor.stretches(source, warn)
-        if encoding and terminal.wants_colour() and not source.format.binary:
+        stretches = batch.summary.counted(task.name, redactor.stretches(source, warn))
+        if encoding and terminal.wants_colour() and isinstance(source.content, TextContent):
             return encode(terminal.coloured(stretches, with_values=at_prompt), encoding)
         return copies.masked(source, stretches, encoding)
 
@@ -50,7 +51,10 @@ def mask(batch: Batch, redactor: Redactor, outputs: Outputs, options: Options, *
 def restore(batch: Batch, vault: VaultFile, outputs: Outputs, options: Options) -> None:
     """Write a copy of each input with the values of `vault` put back."""
     _write_copies(
-        batch, lambda source, warn, encoding: copies.restored(source, vault, warn, encoding), outputs, options
+        batch,
+        lambda _task, source, warn, encoding: copies.restored(source, vault, warn, encoding),
+        outputs,
+        options,
     )
 
 
@@ -60,7 +64,7 @@ def report(batch: Batch, redactor: Redactor, outputs: Outputs, options: Options,
     def entry(task: Task, source: Input, warn: Warn) -> Iterable[str]:
         if at_prompt:
             redactor.start_turn()
-        stretches = redactor.stretches(source, warn)
+        stretches = batch.summary.counted(task.name, redactor.stretches(source, warn))
         if options.format == "json":
             typed = options.style != "redacted"
             return opf.json_report(stretches, typed=typed, path=task.name if task.path else None)
@@ -69,7 +73,7 @@ def report(batch: Batch, redactor: Redactor, outputs: Outputs, options: Options,
 
     def parts() -> Iterator[str]:
         yield from batch.each(entry)
-        if options.format == "html" and (batch.done or not batch.errors):
+        if options.format == "html" and (batch.summary.done or not batch.errors):
             yield from page.render(batch.errors, batch.warnings)
 
     with Spool() as body:
@@ -78,14 +82,22 @@ def report(batch: Batch, redactor: Redactor, outputs: Outputs, options: Options,
 
 
 def list_findings(
-    batch: Batch, redactor: Redactor, outputs: Outputs, options: Options, known: Baseline
+    batch: Batch,
+    redactor: Redactor,
+    outputs: Outputs,
+    options: Options,
+    known: Baseline,
+    in_names: Iterable[Finding],
 ) -> int:
-    """List the findings that are not among the `known` ones, and return how many those are."""
+    """List the findings that are not among the `known` ones, and return how many those are.
+
+    `in_names` are those in the names of the inputs.
+    """
     count = 0
 
     def new_findings() -> Iterator[Finding]:
         nonlocal count
-        for finding in _findings(batch, redactor):
+        for finding in chain(in_names, _findings(batch, redactor, options)):
             if not known.take(finding):
                 count += 1
                 yield finding
@@ -95,10 +107,17 @@ def list_findings(
     return count
 
 
-def write_baseline(batch: Batch, redactor: Redactor, outputs: Outputs, path: Path) -> None:
+def write_baseline(
+    batch: Batch,
+    redactor: Redactor,
+    outputs: Outputs,
+    options: Options,
+    path: Path,
+    in_names: Iterable[Finding],
+) -> None:
     """Set all findings aside in the file at `path`, unless an input fails."""
     baseline = Baseline()
-    for finding in _findings(batch, redactor):
+    for finding in chain(in_names, _findings(batch, redactor, options)):
         baseline.add(finding)
     if batch.errors:
         terminal.note(f"{path} was not written; mend the inputs above, or leave them out with --exclude")
@@ -108,14 +127,18 @@ def write_baseline(batch: Batch, redactor: Redactor, outputs: Outputs, path: Pat
     terminal.note(f"{path} sets aside {len(baseline):,} finding{'' if len(baseline) == 1 else 's'}")
 
 
-def _findings(batch: Batch, redactor: Redactor) -> Iterator[Finding]:
-    return batch.each(lambda task, source, warn: findings(task.name, redactor.stretches(source, warn)))
+def _findings(batch: Batch, redactor: Redactor, options: Options) -> Iterator[Finding]:
+    def in_input(task: Task, source: Input, warn: Warn) -> Iterator[Finding]:
+        stretches = batch.summary.counted(task.name, redactor.stretches(source, warn))
+        return findings(task.name, stretches, with_unread=not options.keep_unread)
+
+    return batch.each(in_input)
 
 
 def _write_copies(batch: Batch, copier: _Copier, outputs: Outputs, options: Options) -> None:
     def write_copy(task: Task, source: Input, warn: Warn) -> Iterable[None]:
         on_screen = task.target is None and terminal.is_terminal(sys.stdout)
-        blocks = copier(source, warn, _UTF8 if on_screen else None)
+        blocks = copier(task, source, warn, _UTF8 if on_screen else None)
         blocks = copies.packed(blocks, task, source, on_screen=on_screen, alone=len(options.files) <= 1)
         allowed = source.permissions.for_owner() if options.restore else source.permissions
         with outputs.open(task.target, allowed, task.folders) as write:
@@ -123,7 +146,13 @@ def _write_copies(batch: Batch, copier: _Copier, outputs: Outputs, options: Opti
                 write(block)
         return ()
 
-    list(batch.each(write_copy))
+    def copy_unread(task: Task) -> None:
+        assert task.path is not None
+        with outputs.open(task.target, of_input(task.path), task.folders) as write:
+            for block in copies.unchanged(task.path):
+                write(block)
+
+    list(batch.each(write_copy, copy_unread if options.keep_unread else None))
 
 
 def _write_report(
@@ -133,5 +162,5 @@ def _write_report(
     with contextlib.suppress(_NothingReadError), outputs.open(target, allowed) as write:
         for block in encode(parts, _UTF8):
             write(block)
-        if batch.errors and not batch.done:
+        if batch.errors and not batch.summary.done:
             raise _NothingReadError

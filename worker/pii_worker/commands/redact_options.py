@@ -52,6 +52,8 @@ class Options:
     encoding: str | None
     exclude: list[str]
     gitignore: bool
+    keep_unread: bool
+    keep_names: bool
     manifest: Path | None
     policy: Path | None
     style: Style
@@ -68,6 +70,11 @@ class Options:
     def is_report(self) -> bool:
         """Whether all inputs give one report, in place of a copy of each."""
         return self.check or self.format != "text"
+
+    @property
+    def unread_was(self) -> str:
+        """What becomes of a part that cannot be read, as messages say it."""
+        return "not read" if self.is_report else "copied unread" if self.keep_unread else "left out"
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -94,9 +101,11 @@ def make_parser() -> argparse.ArgumentParser:
         help="the file to write, or the folder for several (default: stdout)",
     )
     add("--as", dest="read_as", type=_format, metavar="FORMAT", help=f"read the input as {_format_names()}")
-    add("--encoding", type=_encoding, metavar="E", help="of files that are not UTF-8 or UTF-16, e.g. gb18030")
+    add("--encoding", type=_encoding, metavar="E", help="of text that is not UTF-8 (default: guessed)")
     add("--exclude", action="append", default=[], metavar="GLOB", help="leave out these files or folders")
     add("--gitignore", action="store_true", help="leave out of folders what git ignores")
+    add("--keep-unread", action="store_true", help="copy pictures and other parts that cannot be read")
+    add("--keep-names", action="store_true", help="leave the names of files, folders and archive members")
     add(
         "--format",
         choices=("text", "json", "html", "sarif"),
@@ -106,7 +115,7 @@ def make_parser() -> argparse.ArgumentParser:
     add = parser.add_argument_group("masking").add_argument
     add("--manifest", type=_path, metavar="F", help="a model's run.json (default: the built-in model)")
     add("--policy", type=_path, metavar="F", help="a TOML or JSON file that says what to report")
-    add("--style", choices=STYLES, help="the placeholders (default: label, or numbered with --vault)")
+    add("--style", choices=STYLES, help="the placeholders (default: numbered with -f or --vault, else label)")
     add("--labels", choices=("kinds", "opf"), help="our kinds (default), or Privacy Filter's names")
     add("--vault", type=_path, metavar="F", help="keep the values in this file, so they can be restored")
     add("--key-file", type=_path, metavar="F", help="the secret key for --style hash")
@@ -147,7 +156,9 @@ def checked(parser: argparse.ArgumentParser, given: argparse.Namespace) -> Optio
     if _is_path(given.text):
         note("TEXT is redacted as it stands; to redact the file or folder of that name, use -f")
     given.check = _is_check(given)
-    given.style = given.style or ("numbered" if given.vault else "label")
+    has_files = any(str(path) != "-" for path in given.files)
+    given.style = given.style or ("numbered" if given.vault or has_files else "label")
+    given.keep_unread |= given.restore
     given.format = given.format or "text"
     given.labels = given.labels or "kinds"
     return Options(**vars(given))

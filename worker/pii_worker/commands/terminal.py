@@ -3,14 +3,20 @@
 import contextlib
 import os
 import sys
+import time
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import IO
+from collections.abc import Iterable, Iterator, Sequence
+from typing import IO, TYPE_CHECKING, NoReturn
 
 from pii_manifests import KINDS
 from pii_worker.files.plan import Task
 from pii_worker.files.stream import Stretch
 from pii_worker.masking.edits import Edit, apply_edits
+
+if TYPE_CHECKING:
+    from tqdm import tqdm
+
+SECONDS_BETWEEN_LINES = 30
 
 _COLOURS = (36, 32, 33, 93, 96, 34, 31, 92, 94, 35)
 _BOLD, _INVERSE = 1, 7
@@ -68,15 +74,43 @@ def prompted() -> Iterator[Task]:
             yield Task("<text>", text=line)
 
 
-@contextlib.contextmanager
-def progress(tasks: Sequence[Task], *, to_stdout: bool) -> Iterator[Callable[[int], object]]:
-    """A function to call with each number of bytes read of `tasks`. `to_stdout`: the results go there."""
-    # A bar would be torn up by output that goes to the same screen.
-    if not is_terminal(sys.stderr) or (to_stdout and is_terminal(sys.stdout)):
-        yield lambda _count: None
-        return
-    from tqdm import tqdm
+class Progress:
+    """How far a run has come: a bar on a terminal, and elsewhere a line now and then.
 
-    sizes = [task.path.stat().st_size for task in tasks if task.path and os.path.isfile(task.path)]  # noqa: PTH113
-    with tqdm(total=sum(sizes) or None, unit="B", unit_scale=True, leave=False, delay=0.5) as bar:
-        yield bar.update
+    Args:
+        tasks: The inputs.
+        passes: How often each is read.
+        to_stdout: The results go there.
+    """
+
+    def __init__(self, tasks: Sequence[Task], passes: int, *, to_stdout: bool) -> None:
+        sizes = [task.path.stat().st_size for task in tasks if task.path and os.path.isfile(task.path)]  # noqa: PTH113
+        self._total, self._read, self._said_at = passes * sum(sizes), 0, time.monotonic()
+        self._bar: tqdm[NoReturn] | None = None
+        # Either would be torn up by output that goes to the same screen.
+        self._is_silent = to_stdout and is_terminal(sys.stdout)
+        if is_terminal(sys.stderr) and not self._is_silent:
+            from tqdm import tqdm as bar
+
+            self._bar = bar(
+                total=self._total or None, unit="B", unit_scale=True, leave=False, delay=0.5, miniters=0
+            )
+
+    def advance(self, count: int) -> None:
+        """`count` more bytes were read."""
+        self._read += count
+        self.show("", count)
+
+    def show(self, where: str, count: int = 0) -> None:
+        """The work on a document has come to `where`, such as "page 3 of 40"."""
+        if self._bar is not None:
+            self._bar.set_postfix_str(where, refresh=False)
+            self._bar.update(count)
+        elif self._total and not self._is_silent and time.monotonic() - self._said_at > SECONDS_BETWEEN_LINES:
+            self._said_at = time.monotonic()
+            note(f"working: {min(99, 100 * self._read // self._total)}% read{f', {where}' * bool(where)}")
+
+    def close(self) -> None:
+        """Take the bar off the screen."""
+        if self._bar is not None:
+            self._bar.close()

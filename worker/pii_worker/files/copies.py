@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import chain
+from pathlib import Path
 
 from pii_worker.errors import InputError
 from pii_worker.files import plan, stream
@@ -59,7 +60,7 @@ def packed(
     """
     target = task.target
     if target and source.format.output_suffix and plan.format_suffix(target) in source.format.suffixes:
-        raise InputError(f"gives text; name a {source.format.output_suffix} file with -o")
+        raise InputError(f"is written in another format; name a {source.format.output_suffix} file with -o")
     if task.text is not None and not source.format.binary:
         blocks = chain(blocks, [b"\n"])
     if target is None and source.format.binary and (on_screen or not alone):
@@ -70,6 +71,12 @@ def packed(
         keeps_name = task.path is not None and target.suffix == task.path.suffix
         compresses = plan.is_compressed(target) or (source.is_compressed and keeps_name)
     return compressed.compress(blocks) if compresses else blocks
+
+
+def unchanged(path: Path) -> Iterator[bytes]:
+    """The bytes of the file at `path`."""
+    with path.open("rb") as file:
+        yield from iter(lambda: file.read(1 << 20), b"")
 
 
 def _built(document: Document, changes: list[Replacement]) -> bytes:

@@ -1,7 +1,6 @@
 """Opening an input: undoing its compression, and telling its format and encoding."""
 
 import io
-import mimetypes
 import os
 import select
 import stat
@@ -9,7 +8,10 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from itertools import chain, islice
+from dataclasses import replace
+from functools import partial
+from itertools import chain, dropwhile, islice
+from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from pii_worker import formats
@@ -17,28 +19,21 @@ from pii_worker.errors import InputError
 from pii_worker.files import permissions, stream
 from pii_worker.files.permissions import Permissions
 from pii_worker.files.plan import Task, format_suffix
-from pii_worker.formats import Format, compressed, sizes
+from pii_worker.formats import Format, compressed, embedded, signatures, sizes
+from pii_worker.formats.context import Context
 from pii_worker.formats.document import Document
-from pii_worker.formats.encoding import BinaryError, Encoding, decode
+from pii_worker.formats.encoding import BinaryError, Encoding, NotTextError, decode, identify
+from pii_worker.formats.file_names import is_text_suffix
 
 _BLOCK = 1 << 16
-_HEAD = 1 << 15
 _SIGNATURE = 8
 _QUIET_SECONDS = 0.5
 _TRICKLE_BYTES, _TRICKLE_SECONDS = 1 << 12, 2
-_OFFICE_SUFFIXES = {".doc", ".xls", ".ppt", ".pptx", ".odt", ".ods", ".odp", ".rtf", ".msg"}
-_TEXT_SUFFIXES = {".log", ".env", ".md", ".sql", ".yaml", ".yml", ".toml", ".ini"}
-# Python's own table, so that the result does not depend on the machine's.
-_MEDIA_TYPES = mimetypes.MimeTypes()
 
 Advance = Callable[[int], object]
 """Is told each number of bytes read, for a progress bar."""
 
 _Blocks = Callable[[], Iterator[bytes]]
-
-
-class NotTextError(InputError):
-    """The input is a picture, a program or the like, and its name does not claim otherwise."""
 
 
 class TextContent(NamedTuple):
@@ -63,75 +58,89 @@ class Input(NamedTuple):
     content: TextContent | BinaryContent
     permissions: Permissions = Permissions()
     is_compressed: bool = False
+    path: Path | None = None
 
 
 @contextmanager
-def open_input(task: Task, format: Format | None, encoding: str | None, advance: Advance) -> Iterator[Input]:
+def open_input(
+    task: Task, format: Format | None, encoding: str | None, advance: Advance, context: Context | None = None
+) -> Iterator[Input]:
     """The input of `task`.
 
     Args:
         task: A file, a given text, or stdin.
         format: What to read it as. If None, its name or its first bytes decide.
-        encoding: For a text that is neither UTF-8 nor UTF-16.
+        encoding: For a text that is not UTF-8.
         advance: Is told of the progress.
+        context: How to read a binary format.
     """
+    context = replace(context or Context(), encoding=encoding)
     if task.problem:
         raise InputError(task.problem)
     if task.text is not None:
-        yield _given_text(task.text, format)
+        yield _given_text(task.text, format, context)
         return
     if task.path is None and sys.stdin is None:
         raise InputError("is closed; give TEXT or -f")
     with ExitStack() as stack:
         file = stack.enter_context(task.path.open("rb")) if task.path else sys.stdin.buffer
-        yield _open_file(file, task, format, encoding, advance)
+        yield _open_file(file, task, format, context, advance)
 
 
-def _given_text(text: str, format: Format | None) -> Input:
+def _given_text(text: str, format: Format | None, context: Context) -> Input:
     if any("\udc80" <= character <= "\udcff" for character in text):
         raise InputError("is not valid UTF-8; pipe it in and name its encoding with --encoding")
-    format = format or formats.by_content(text[:_HEAD])
+    format = format or formats.by_content(text[: formats.HEAD])
     if format.binary:
-        return Input(format, BinaryContent(format.read_file([text.encode(errors="replace")])))
+        return Input(format, BinaryContent(format.read_file([text.encode(errors="replace")], context)))
     return Input(format, TextContent([text], Encoding(errors="backslashreplace")))
 
 
 def _open_file(
-    file: BinaryIO, task: Task, format: Format | None, encoding: str | None, advance: Advance
+    file: BinaryIO, task: Task, format: Format | None, context: Context, advance: Advance
 ) -> Input:
     status = _regular_file_status(file)
     size = status.st_size if status else 0
     reader = _FileReader(file, advance) if status else None
     head, blocks = _peek(reader.blocks() if reader else _pipe_blocks(file, advance))
-    again: _Blocks | None = reader.blocks if reader else None
+    again: _Blocks | None = partial(reader.blocks, is_counted=False) if reader else None
     is_compressed = head.startswith(compressed.SIGNATURE)
     if is_compressed:
         head, blocks = _peek(compressed.expand(blocks))
-        again = (lambda: compressed.expand(reader.blocks())) if reader else None
-        size = sys.maxsize  # Not known before the end.
+        again = (lambda: compressed.expand(reader.blocks(is_counted=False))) if reader else None
+        # Expanding is far quicker than masking, so a file over the limit is refused at once.
+        size = sum(map(len, again())) if again else 0
 
     suffix = format_suffix(task.path) if task.path else ""
-    if format is None and suffix in _OFFICE_SUFFIXES:
-        raise InputError(
-            "is an Office file that cannot be redacted; save it as DOCX, XLSX, PDF or text first"
-        )
-    format = format or _evident_format(head, suffix)
+    start = head[: formats.HEAD].decode("latin-1")
+    if format and not format.binary and (signatures.is_pdf(start) or signatures.is_rtf(start)):
+        raise InputError("is a PDF or RTF file, in which text cannot be read as it stands; leave --as out")
+    format = format or formats.of_file(suffix, head)
     content: TextContent | BinaryContent
     if format and format.binary:
-        content = _binary_content(format, blocks, again if size > sizes.PART else None)
+        content = _binary_content(format, blocks, again if size > sizes.PART else None, context)
+    elif suffix in embedded.PAGE_SUFFIXES and again and task.path and embedded.holds_data_url(again()):
+        # A window can only be masked, and a picture must be cut out.
+        format, content = (
+            formats.FORMATS["text"],
+            BinaryContent([embedded.read_page(task.path.name, sizes.whole(blocks), context)]),
+        )
     else:
-        again = again if size > stream.WINDOW else None
-        content = _text_content(blocks, again, encoding, task, claims_text=bool(format) or _is_text(suffix))
+        found = identify(_sample(head, again), context.encoding, prefer_utf8=task.in_folder)
+        content = _text_content(blocks, found, claims_text=bool(format) or is_text_suffix(suffix))
+        if again and size > stream.WINDOW:
+            content = content._replace(read_again=lambda: decode(again(), found))
         if format is None:
-            format, chunks = stream.choose_format(content.chunks, suffix)
+            format, chunks = stream.choose_format(content.chunks, "")
             content = content._replace(chunks=chunks)
         if format.binary:
             # Mail that came slowly, or was saved again in another encoding, such as UTF-16.
-            content = _binary_content(
-                format, (chunk.encode(errors="replace") for chunk in content.chunks), None
-            )
+            blocks = (chunk.encode(errors="replace") for chunk in content.chunks)
+            content = _binary_content(format, blocks, None, context)
     allowed = permissions.of_input(file.fileno()) if status else Permissions()
-    return Input(format, content, allowed, is_compressed)
+    return Input(
+        format.named(task.path.name) if task.path else format, content, allowed, is_compressed, task.path
+    )
 
 
 def _regular_file_status(file: BinaryIO) -> os.stat_result | None:
@@ -142,31 +151,28 @@ def _regular_file_status(file: BinaryIO) -> os.stat_result | None:
     return status if stat.S_ISREG(status.st_mode) else None
 
 
-def _evident_format(head: bytes, suffix: str) -> Format | None:
-    """The first bytes of a binary format say more than a name does."""
-    recognised = formats.by_content(head[:_HEAD].decode("latin-1"))
-    return recognised if recognised.binary else formats.by_suffix(suffix)
+def _binary_content(
+    format: Format, blocks: Iterable[bytes], again: _Blocks | None, context: Context
+) -> BinaryContent:
+    read_again = (lambda: format.read_file(again(), context)) if again and format.part_reader else None
+    return BinaryContent(format.read_file(blocks, context), read_again)
 
 
-def _is_text(suffix: str) -> bool:
-    return suffix in _TEXT_SUFFIXES or _MEDIA_TYPES.types_map[True].get(suffix, "").startswith("text/")
-
-
-def _binary_content(format: Format, blocks: Iterable[bytes], again: _Blocks | None) -> BinaryContent:
-    read_again = (lambda: format.read_file(again())) if again and format.part_reader else None
-    return BinaryContent(format.read_file(blocks), read_again)
-
-
-def _text_content(
-    blocks: Iterator[bytes], again: _Blocks | None, encoding: str | None, task: Task, *, claims_text: bool
-) -> TextContent:
+def _text_content(blocks: Iterator[bytes], found: Encoding, *, claims_text: bool) -> TextContent:
+    chunks = decode(blocks, found)
     try:
-        found, chunks = decode(blocks, encoding, prefer_utf8=task.in_folder)
         first = list(islice(chunks, 1))
     except BinaryError as error:
         raise error if claims_text else NotTextError(str(error)) from None
-    read_again = (lambda: decode(again(), encoding, prefer_utf8=task.in_folder)[1]) if again else None
-    return TextContent(chain(first, chunks), found, read_again)
+    return TextContent(chain(first, chunks), found)
+
+
+def _sample(head: bytes, again: _Blocks | None) -> bytes:
+    """What tells the encoding. An export may have its first accent after thousands of rows."""
+    if again is None or not head.isascii() or b"\0" in head:
+        return head
+    rest = dropwhile(bytes.isascii, again())
+    return b"".join(islice(rest, 2)).partition(b"\0")[0]
 
 
 def _peek(blocks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
@@ -175,7 +181,7 @@ def _peek(blocks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
     for block in blocks:
         head += block
         # Text needs no more than a signature's length here, so a pipe's first lines are not held up.
-        if len(head) >= (_HEAD if b"\0" in head else _SIGNATURE):
+        if len(head) >= (formats.HEAD if b"\0" in head else _SIGNATURE):
             break
         if not block and b"\n" in head:
             return head, chain([head, b""], blocks)
@@ -187,9 +193,9 @@ class _FileReader:
 
     def __init__(self, file: BinaryIO, advance: Advance) -> None:
         self._file, self._advance = file, advance
-        self._start = self._furthest = file.tell()
+        self._start = file.tell()
 
-    def blocks(self) -> Iterator[bytes]:
+    def blocks(self, *, is_counted: bool = True) -> Iterator[bytes]:
         position = self._start
         while True:
             self._file.seek(position)
@@ -197,8 +203,7 @@ class _FileReader:
             if not block:
                 return
             position += len(block)
-            self._advance(max(0, position - self._furthest))
-            self._furthest = max(position, self._furthest)
+            self._advance(len(block) * is_counted)
             yield block
 
 

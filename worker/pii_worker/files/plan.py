@@ -1,5 +1,6 @@
 """Which inputs are read, and where each is written."""
 
+import contextlib
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePath
@@ -9,7 +10,7 @@ from pii_worker import formats
 from pii_worker.errors import InputError
 from pii_worker.files import exclusions
 from pii_worker.files.identity import Identity, identity
-from pii_worker.formats import Format, compressed
+from pii_worker.formats import Format, compressed, file_names
 
 _VERSION_CONTROL = {".git", ".hg", ".svn"}
 
@@ -23,6 +24,7 @@ class Task(NamedTuple):
         in_folder: It was found in a folder, not named by the user.
         problem: Why it cannot be read.
         folders: The input folders that `target` mirrors, each with its copy, outermost first.
+        names: The end of its path, which a copy in a folder gets too.
     """
 
     name: str
@@ -32,6 +34,7 @@ class Task(NamedTuple):
     in_folder: bool = False
     problem: str | None = None
     folders: tuple[tuple[Path, Path], ...] = ()
+    names: tuple[str, ...] = ()
 
 
 class Selection(NamedTuple):
@@ -60,7 +63,7 @@ def is_compressed(path: PurePath) -> bool:
 
 def format_suffix(path: PurePath) -> str:
     """The suffix that tells the format of `path`: ".csv" for both `a.CSV` and `a.csv.gz`."""
-    return (path.with_suffix("") if is_compressed(path) else path).suffix.lower()
+    return formats.suffix_of(path.name)
 
 
 def file_tasks(
@@ -81,12 +84,16 @@ def file_tasks(
     for path in paths:
         is_folder = str(path) != "-" and path.is_dir()
         for task, inner in _Walk(path, selection).files() if is_folder else _named_file(path, selection):
-            if output is None or not into_folder:
-                tasks.append(task._replace(target=None if output is None else Path(output)))
+            own = Path(path.resolve().name if is_folder and len(paths) > 1 else "")
+            if output is None:
+                tasks.append(task._replace(names=(own / inner).parts if task.path else ()))
                 continue
-            top = Path(output, path.resolve().name if is_folder and len(paths) > 1 else "")
+            if not into_folder:
+                tasks.append(task._replace(target=Path(output)))
+                continue
+            top, name = output / own, _copy_name(task, inner, format)
             folders = [(path / above, top / above) for above in reversed(inner.parents)] if is_folder else []
-            tasks.append(task._replace(target=top / _copy_name(inner, format), folders=tuple(folders)))
+            tasks.append(task._replace(target=top / name, folders=tuple(folders), names=(own / name).parts))
     return _without_earlier_copy(tasks, Path(output)) if output is not None and into_folder else tasks
 
 
@@ -139,13 +146,13 @@ class _Walk:
         )
 
 
-def _copy_name(path: Path, format: Format | None) -> Path:
-    """`a.pdf.txt` for `a.pdf`, whose copy is text. Most names stay."""
-    format = format or formats.by_suffix(format_suffix(path))
-    if format is None or not format.output_suffix:
-        return path
-    stem, last = (path.stem, path.suffix) if is_compressed(path) else (path.name, "")
-    return path.with_name(stem + format.output_suffix + last)
+def _copy_name(task: Task, path: Path, format: Format | None) -> Path:
+    """`a.msg.eml` for `a.msg`, whose copy is in another format. Most names stay."""
+    named = formats.by_suffix(path.suffix)
+    if format is None and named and named.output_suffix and task.path and not task.problem:
+        with contextlib.suppress(OSError), task.path.open("rb") as file:
+            format = formats.of_file(path.suffix.lower(), file.read(formats.HEAD))
+    return path.with_name(path.name + format.output_suffix) if format else path
 
 
 def _without_earlier_copy(tasks: list[Task], output: Path) -> list[Task]:
@@ -162,7 +169,13 @@ def _without_earlier_copy(tasks: list[Task], output: Path) -> list[Task]:
     if not inside:
         return tasks
     copies = {identity(task.target) for task in outside if task.target}
-    return outside if all(identity(path) in copies or _is_staged(path) for path in inside) else tasks
+    is_copy = (identity(path) in copies or _is_staged(path) or _is_masked(path, output) for path in inside)
+    return outside if all(is_copy) else tasks
+
+
+def _is_masked(path: Path, output: Path) -> bool:
+    """Whether a name on the way from `output` to `path` shows a placeholder."""
+    return file_names.PLACEHOLDER.search(os.path.relpath(path, output)) is not None
 
 
 def _is_staged(path: Path) -> bool:

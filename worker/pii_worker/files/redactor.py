@@ -1,6 +1,9 @@
-"""Masking the inputs of one run, of any format, with one engine and one set of placeholders."""
+"""Masking the inputs of one run, of any format, with one engine and one set of values."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import sys
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 
 import msgspec
 
@@ -9,16 +12,23 @@ from pii_worker.detect.merge import Candidate
 from pii_worker.engine import Engine
 from pii_worker.files import stream
 from pii_worker.files.inputs import BinaryContent, Input
+from pii_worker.files.saved_readings import SavedReadings
 from pii_worker.files.stream import Stretch, Warn
 from pii_worker.files.vault_file import VaultFile
 from pii_worker.formats.document import Document
+from pii_worker.masking.edits import Edit
 from pii_worker.masking.placeholders import Style
-from pii_worker.session import Session
+from pii_worker.session import Read, Session
+from pii_worker.text.spans import Range
 
 # Without a vault, this many characters of the latest values are masked where they recur.
 _REMEMBERED = 1 << 20
 # Opening and writing a file takes about as long as masking this many characters.
 _COST_OF_AN_INPUT = 1 << 10
+_TOO_MANY_VALUES = (
+    "holds too many distinct values to remember; one that is found late may be missed in much earlier parts. "
+    "Use --vault, which remembers all"
+)
 
 
 class Redactor:
@@ -31,6 +41,8 @@ class Redactor:
         vault: Keeps the values. Results must be shown through its `after_save`.
         labels: Other names for the kinds.
         other_kinds: Kinds besides the engine's whose placeholders an input may already show.
+        files: How many files the run has.
+        unread_was: What becomes of a part that is not read, such as "left out".
     """
 
     def __init__(
@@ -41,27 +53,42 @@ class Redactor:
         vault: VaultFile | None,
         labels: Mapping[str, str],
         other_kinds: Sequence[str],
+        files: int,
+        unread_was: str,
     ) -> None:
         self._engine, self._style, self._key, self._vault = engine, style, key, vault
         self._labels, self._other_kinds = labels, other_kinds
+        self._files, self._unread_was = files, unread_was
+        self._readings = SavedReadings(self._read)
+        self._learnt: set[Path | None] = set()
         self._session = self._new_session()
+
+    def learn(self, source: Input, warn: Warn) -> None:
+        """Learn the values of `source`, so that they are masked in the inputs before it too."""
+        learner = _Learner(self._session, self._readings.read_and_save, warn)
+        if isinstance(source.content, BinaryContent):
+            learner.learn_all(source.content.documents)
+        else:
+            deque(stream.mask_stream(source.content.chunks, source.format, learner, lambda _note: None), 0)
+        self._learnt.add(source.path)
+
+    def edits(self, document: Document) -> list[Edit]:
+        """The edits of a whole `document`."""
+        detections = self._session.read([document])
+        self._claim()
+        return self._session.mask(detections)[0]
 
     def stretches(self, source: Input, warn: Warn) -> Iterator[Stretch]:
         """All of `source`, with its edits. `warn` is told what the user should know of it."""
-        if self._vault is None and self._style != "numbered":
-            # With no placeholders to share, a file's result does not depend on the files before it.
+        if not self._files and self._vault is None and self._style != "numbered":
+            # With no placeholders to share, a typed line does not depend on those before it.
             self._session = self._new_session()
-        content = source.content
+        content = source.content._replace(read_again=None) if source.path in self._learnt else source.content
         if isinstance(content, BinaryContent):
             stretches = self._documents(content, warn)
         else:
             stretches = stream.mask_stream(
-                content.chunks,
-                source.format,
-                self._session,
-                warn,
-                content.read_again,
-                self._claim,
+                content.chunks, source.format, self._session, warn, content.read_again, self._claim
             )
         for stretch in stretches:
             yield stretch
@@ -81,22 +108,25 @@ class Redactor:
 
     def _documents(self, content: BinaryContent, warn: Warn) -> Iterator[Stretch]:
         # A value in the last message of a mailbox is also masked in the first.
-        for document in content.read_again() if content.read_again else ():
-            if not self._session.learn(self._session.read([document])):
-                warn("holds too many values to remember; one found late may be missed in much earlier parts")
+        if content.read_again:
+            _Learner(self._session, self._readings.read_and_save, warn).learn_all(content.read_again())
         for document in content.documents:
-            _warn_of(document, warn)
-            detections = self._session.read([document])
-            self._claim()
-            [edits] = self._session.mask(detections)
-            yield Stretch(document.text, edits, document=document)
+            for note in document.notes:
+                warn(note)
+            for place, _, what in (part.rpartition(": ") for part in document.unread):
+                warn(f"{place}: {self._unread_was}: {what}")
+            yield Stretch(document.text, self.edits(document), document=document)
 
     def _new_session(self) -> Session:
-        memory = None if self._vault else _REMEMBERED
+        # A value in any of several files must be masked in all, however many there are.
+        memory = None if self._vault else sys.maxsize if self._files > 1 else _REMEMBERED
         session = self._engine.session(self._style, self._key, other_kinds=self._other_kinds, memory=memory)
-        if self._labels:
-            session.read = lambda documents: list(map(self._relabelled, self._engine.read(documents)))
+        session.read = self._readings.read
         return session
+
+    def _read(self, documents: Sequence[Document]) -> Sequence[Detection]:
+        detections = self._engine.read(documents)
+        return list(map(self._relabelled, detections)) if self._labels else detections
 
     def _claim(self) -> None:
         if self._vault:
@@ -110,8 +140,18 @@ class Redactor:
         return detection._replace(candidates=candidates)
 
 
-def _warn_of(document: Document, warn: Warn) -> None:
-    for note in document.notes:
-        warn(note)
-    for part in document.unread:
-        warn(f"not read, and passed on as it is: {part}")
+class _Learner(Session):
+    """Stands in for `session` in a first pass. It learns the values, and masks none."""
+
+    def __init__(self, session: Session, read: Read, warn: Warn) -> None:
+        super().__init__(read, session.known, session.masker)
+        self._warn = warn
+
+    def learn_all(self, documents: Iterable[Document]) -> None:
+        for document in documents:
+            self.mask(self.read([document]))
+
+    def mask(self, detections: Sequence[Detection], window: Range | None = None) -> list[list[Edit]]:
+        if not self.learn(detections):
+            self._warn(_TOO_MANY_VALUES)
+        return [[] for _ in detections]

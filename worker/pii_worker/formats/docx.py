@@ -12,12 +12,13 @@ from itertools import accumulate, groupby
 from typing import Literal, NamedTuple
 
 from pii_worker.errors import InputError
+from pii_worker.formats.context import Context
 from pii_worker.formats.document import Document
-from pii_worker.formats.grid import Heading
+from pii_worker.formats.grid import NO_HEADING, Heading
+from pii_worker.formats.layout import Position, find_headings
 from pii_worker.formats.office.archive import Archive, Element, attribute, attribute_key, local, whole_number
-from pii_worker.formats.office.contents import NO_HEADING, Contents
-from pii_worker.formats.office.formulas import Formulas
-from pii_worker.formats.office.layout import Position, find_headings
+from pii_worker.formats.office.contents import Contents
+from pii_worker.formats.office.formulas import read_chart_references
 from pii_worker.formats.office.names import IDENTIFIER, Names
 from pii_worker.formats.office.package import read_package
 from pii_worker.formats.office.runs import Run, Runs
@@ -53,9 +54,9 @@ class _Piece(NamedTuple):
     change: _Change = "kept"
 
 
-def read(data: bytes) -> Document:
+def read(data: bytes, context: Context) -> Document:
     """The texts of the DOCX file `data`."""
-    return read_package(data, _read_parts)
+    return read_package(data, context, _read_parts)
 
 
 def _read_parts(archive: Archive, contents: Contents) -> None:
@@ -76,11 +77,7 @@ def _read_parts(archive: Archive, contents: Contents) -> None:
     for root in stories:
         for code in _field_codes(root):
             _read_field_code(contents, contents.claim(code), bookmarks)
-    contents.place = "a chart"
-    formulas = Formulas(contents)
-    for _, root in archive.roots("chartSpace"):
-        for reference in root.iter("{*}f"):
-            formulas.read(Run.of(reference))
+    read_chart_references(archive, contents)
     contents.place = "styles"
     read_style_names(archive, contents)
 
@@ -160,10 +157,10 @@ def _add(contents: Contents, paragraphs: Sequence[list[_Piece]], heading: Headin
         runs = contents.claim(piece.run for piece in pieces)
         stretches = groupby(pieces, key=lambda piece: piece.change)
         cuts = list(accumulate(sum(len(piece.run.text) for piece in its) for _, its in stretches))[:-1]
-        if heading is not None and not cuts and all(run.element is not None for run in runs.runs):
-            contents.add_value(runs.text, runs.write, heading)
+        if heading is None:
+            contents.add_prose(runs, cuts)
         else:
-            contents.add_prose(runs, cuts, heading or NO_HEADING)
+            contents.add_cell(runs, heading, cuts)
 
 
 def _as_it_stood(paragraph: Sequence[_Piece]) -> Iterator[_Piece]:

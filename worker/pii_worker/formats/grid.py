@@ -38,6 +38,9 @@ class Heading(NamedTuple):
     role: Role = "value"
 
 
+NO_HEADING = Heading((), None)
+
+
 class Grid(NamedTuple):
     """`headings` has one entry for each cell. `header_rows` lists the rows that were taken for headers."""
 
@@ -55,6 +58,8 @@ def read_grid(rows: Sequence[Row], *, first_is_header: bool = False) -> Grid:
     """
     rows = [[cell.strip() for cell in row] for row in rows]
     width = common_width(rows)
+    if not first_is_header and _is_form(rows):
+        return Grid([_in_pairs(row) for row in rows], [], lacks_header=False)
     if _has_names_down_the_side(rows, width):
         return Grid([_beside_names(row) for row in rows], [], lacks_header=False)
     # A spreadsheet writes separators for empty columns on the right.
@@ -169,6 +174,29 @@ def _has_names_down_the_side(rows: Sequence[Row], width: int) -> bool:
     if width > 2 and sum(map(field_names.is_personal, set(names))) < 2:
         return False
     return 3 * sum(field_names.topic(name) is not None for name in names[1:]) >= len(names)
+
+
+def _is_form(rows: Sequence[Row]) -> bool:
+    """Whether labels and values take turns in each row, as in "Surname, Vane, Date of birth, 4 May"."""
+    wide = [row for row in rows[:100] if sum(map(bool, row)) > 2 and len(row) > 3]
+    labels = [cell for row in wide for cell in row[::2] if cell]
+    values = [cell for row in wide for cell in row[1::2] if cell]
+    if any(map(is_data, labels)) or 4 * sum(map(field_names.is_field_name, values)) > len(values):
+        return False
+    # A table has its known names in one row, and repeats what its columns hold.
+    known = [{cell for cell in row[::2] if field_names.topic(cell) or cell.endswith(":")} for row in wide]
+    distinct = set[str]().union(*known)
+    return (
+        any(map(field_names.is_personal, distinct))
+        and 3 * sum(map(len, known)) >= len(labels)
+        and len(distinct) > 1
+        and (any(known[1:]) or len(wide) == len(rows) == 1)
+        and not any(map(field_names.is_field_name, wide[0][1::2]))
+    )
+
+
+def _in_pairs(row: Row) -> list[Heading]:
+    return [heading for at in range(0, len(row), 2) for heading in _beside_names(row[at : at + 2])]
 
 
 def _beside_names(row: Row) -> list[Heading]:

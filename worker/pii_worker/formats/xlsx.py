@@ -2,21 +2,26 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from pii_worker.errors import InputError
+from pii_worker.formats.context import Context
 from pii_worker.formats.document import Document
-from pii_worker.formats.grid import NO_HEADER
-from pii_worker.formats.office.archive import DAMAGED, Archive, Element, attribute, local, whole_number
+from pii_worker.formats.grid import NO_HEADER, NO_HEADING
+from pii_worker.formats.layout import Position, find_headings
+from pii_worker.formats.office import criteria, workbook_limits
+from pii_worker.formats.office.archive import Archive, Element, attribute, attribute_key, local, whole_number
 from pii_worker.formats.office.cells import Cell, SharedStrings, string_runs
-from pii_worker.formats.office.contents import NO_HEADING, Contents
+from pii_worker.formats.office.contents import Contents
 from pii_worker.formats.office.formulas import Formulas
-from pii_worker.formats.office.layout import Position, find_headings
 from pii_worker.formats.office.numbers import GENERAL, NumberFormat, number_format
 from pii_worker.formats.office.package import read_package
 from pii_worker.formats.office.pivots import read_pivot_cache
 from pii_worker.formats.office.runs import Run
+from pii_worker.formats.zip_members import DAMAGED
 
 _REFERENCE = re.compile(r"\$?([A-Za-z]{1,3})\$?([0-9]{1,7})")
+_LETTERS = re.compile("[A-Za-z]{1,3}")
 _FORMULA_ELEMENTS = frozenset(
     {"f", "formula", "formula1", "formula2", "definedName", "calculatedColumnFormula", "totalsRowFormula"}
     | {"FmlaLink", "FmlaRange", "FmlaMacro"}
@@ -27,9 +32,9 @@ _COLUMN_NAMES = {"tableColumn": "name", "cacheField": "name", "slicerCacheDefini
 _SHEET_NAMES = {"sheet": "name", "sheetName": "val", "worksheetSource": "sheet"}
 
 
-def read(data: bytes) -> Document:
+def read(data: bytes, context: Context) -> Document:
     """The texts of the XLSX file `data`."""
-    return read_package(data, lambda archive, contents: _Workbook(archive, contents).read())
+    return read_package(data, context, lambda archive, contents: _Workbook(archive, contents).read())
 
 
 class _Workbook:
@@ -46,6 +51,8 @@ class _Workbook:
             contents, [string for _, root in archive.roots("sst") for string in root]
         )
         self._formats = self._number_formats()
+        self._formula_elements: list[Element] = []
+        self._maskable: list[tuple[int, Cell]] = []
         self._trees = {
             name: root for name, root in archive.trees.items() if not name.startswith("customXml/")
         }
@@ -54,11 +61,12 @@ class _Workbook:
         self._contents.place = "names"
         self._read_declared_names()
         related = self._archive.related(self._part)
-        sheets = [
-            related.get(attribute(sheet, "id"), "") for sheet in self._root.iterfind("{*}sheets/{*}sheet")
-        ]
+        entries = self._root.findall("{*}sheets/{*}sheet")
+        sheets = [related.get(attribute(entry, "id"), "") for entry in entries]
         if not all(sheets):
             raise InputError(DAMAGED.format("a sheet is missing"))
+        # Whatever its namespace is, a sheet's link is no text.
+        self._contents.claimed.update((entry, attribute_key(entry, "id")) for entry in entries)
         places = {part: f"sheet {number}" for number, part in enumerate(sheets, 1)}
         for part in dict.fromkeys([*sheets, *self._trees]):
             for data in self._trees[part].iter("{*}sheetData") if part in self._trees else ():
@@ -74,11 +82,26 @@ class _Workbook:
         for part, root in self._trees.items():
             self._contents.place = places.get(part, "names and formulas")
             for element in root.iter():
-                if not element.tag.endswith(("}c", "}v", "}t", "}si", "}row")):
+                if not element.tag.endswith(("}c", "}v", "}t", "}si", "}is", "}row")):
                     self._read_references(element)
+        self._contents.compares_texts = any(
+            criteria.COMPARES_TEXTS.search(formula.text or "") for formula in self._formula_elements
+        )
+        self._contents.checks.append(self._keep_working)
 
-    def _number_formats(self) -> list[NumberFormat]:
-        """The format of each cell style."""
+    def _keep_working(self) -> None:
+        """Once all is masked: criteria still match, and no text is longer than Excel allows."""
+        workbook_limits.fit_validations(self._archive, self._part)
+        masked = {column for column, cell in self._maskable if cell.begins_with_placeholder}
+        # A formula may give another cell's placeholder.
+        masked |= {column for column, cell in self._maskable if masked and cell.formula is not None}
+        for formula in self._formula_elements:
+            if formula.text:
+                text = criteria.guarded(formula.text, masked)
+                formula.text = workbook_limits.with_short_strings(text)
+
+    def _number_formats(self) -> dict[str, NumberFormat]:
+        """The format of each cell style, by its number."""
         from_1904 = attribute(self._root.find("{*}workbookPr"), "date1904") in ("1", "true")
         formats = []
         for _, root in self._archive.roots("styleSheet")[:1]:
@@ -88,7 +111,7 @@ class _Workbook:
                 formats.append(
                     number_format(codes.get(number, ""), whole_number(number), from_1904=from_1904)
                 )
-        return formats
+        return {str(number): format for number, format in enumerate(formats)}
 
     def _read_declared_names(self) -> None:
         for root in self._trees.values():
@@ -105,9 +128,10 @@ class _Workbook:
         headings, lacks_header = find_headings({position: cell.text for position, cell in cells if cell.text})
         if lacks_header:
             contents.notes.append(f"{place}: {NO_HEADER}")
+        self._maskable += [(column, cell) for (_, column), cell in cells]
         table_headers = dict(self._table_headers(part))
         for position, cell in cells:
-            contents.place = f"{place}, cell {_reference(position)}"
+            contents.place = f"{place}, cell {_letters(position[1])}{position[0]}"
             heading = headings.get(position, NO_HEADING)
             if cell.text and table_headers.get(position) == cell.text:
                 # Excel refuses a table whose header cells differ from its columns' names.
@@ -125,10 +149,10 @@ class _Workbook:
         for row in data:
             number, column = whole_number(row.get("r"), number + 1), 0
             for element in row.iterchildren("{*}c", "{*}cell"):
-                column = (_position(element.get("r", "")) or (number, column + 1))[1]
+                letters = element.get("r", "").rstrip("0123456789")
+                column = criteria.column_number(letters) if _LETTERS.fullmatch(letters) else column + 1
                 if len(element):
-                    style = whole_number(element.get("s"))
-                    format = self._formats[style] if style < len(self._formats) else GENERAL
+                    format = self._formats.get(element.get("s", "0"), GENERAL)
                     yield (number, column), Cell(self._contents, element, format, self._shared)
 
     def _table_headers(self, sheet: str) -> Iterator[tuple[Position, str]]:
@@ -143,8 +167,13 @@ class _Workbook:
     def _read_references(self, element: Element) -> None:
         """Formulas and names outside the cells: in charts, validations, links and the like."""
         formulas, name = self._formulas, local(element)
-        if name in _FORMULA_ELEMENTS and (element, None) not in self._contents.claimed:
-            formulas.read(Run.of(element))
+        if name in _FORMULA_ELEMENTS:
+            self._formula_elements.append(element)
+            validation = next(element.iterancestors("{*}dataValidation"), None)
+            if attribute(validation, "type") == "list":
+                formulas.read_list(Run.of(element))
+            elif (element, None) not in self._contents.claimed:
+                formulas.read(Run.of(element))
         elif _PAGE_HEADER.fullmatch(name):
             formulas.read_page_header(Run.of(element))
         elif name == "numFmt":
@@ -165,18 +194,9 @@ class _Workbook:
 
 def _position(reference: str) -> Position | None:
     match = _REFERENCE.match(reference)
-    if match is None:
-        return None
-    column = 0
-    for letter in match[1].upper():
-        column = 26 * column + ord(letter) - ord("A") + 1
-    return int(match[2]), column
+    return None if match is None else (int(match[2]), criteria.column_number(match[1]))
 
 
-def _reference(position: Position) -> str:
-    row, column = position
-    letters = ""
-    while column:
-        column, letter = divmod(column - 1, 26)
-        letters = chr(ord("A") + letter) + letters
-    return f"{letters}{row}"
+@lru_cache(maxsize=1024)
+def _letters(column: int) -> str:
+    return _letters((column - 1) // 26) + chr(ord("A") + (column - 1) % 26) if column else ""

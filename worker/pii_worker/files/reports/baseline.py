@@ -2,8 +2,9 @@
 
 It is meant to be committed, so it must not give values away. A full hash would: every phone number can be
 tried in seconds. An entry therefore has a path, a kind, and a *fingerprint* of only a few bits, which many
-values share. That is enough to notice that a value was changed. Entries are counted, so one more finding than
-before is always reported. They have no line numbers, so lines may move.
+values share, and none for a value as short as a PIN. A value has the same fingerprint in every file, so that
+its entries do not add up to more. Entries are counted, so one more finding than before is always reported.
+They have no line numbers, so lines may move.
 """
 
 import hashlib
@@ -19,8 +20,9 @@ from pii_worker.errors import InputError
 from pii_worker.files.exclusions import work_tree
 from pii_worker.files.reports.findings import Finding
 
-VERSION = 1
+VERSION = 2
 _MOST_BITS = 16
+_LONGEST_WITH_NO_BITS = 6
 
 
 class _File(msgspec.Struct):
@@ -33,6 +35,7 @@ class Baseline:
 
     def __init__(self) -> None:
         self._entries: Counter[str] = Counter()
+        self._version = VERSION
         top = work_tree(Path()) or Path.cwd()
         self._relative = lru_cache(maxsize=1)(lambda path: _relative(path, top))
 
@@ -54,6 +57,7 @@ class Baseline:
             raise InputError(f"{path} is not a baseline, or is damaged; remove it or name another") from None
         if stored.pii_redact_baseline > VERSION:
             raise InputError(f"{path} is a baseline of a newer version; upgrade pii-worker")
+        baseline._version = stored.pii_redact_baseline
         baseline._entries.update(stored.findings)
         return baseline
 
@@ -76,12 +80,16 @@ class Baseline:
 
     def _entry(self, finding: Finding) -> str:
         path = self._relative(finding.path)
-        # Git may check a file out with other line ends. The path keeps equal values from looking equal.
-        value = "".join(finding.value.split())
-        digest = hashlib.sha256(f"{path}\0{value}".encode(errors="surrogatepass")).digest()
-        # One bit for each character, where even a digit has over three.
-        fingerprint = int.from_bytes(digest) % (1 << min(len(value), _MOST_BITS))
-        return f"{path} {finding.kind} {fingerprint:04x}"
+        # Git may check a file out with other line ends.
+        if self._version == 1:
+            value = "".join(finding.value.split())
+            hashed, bits = f"{path}\0{value}", len(value)
+        else:
+            hashed = "".join(filter(str.isalnum, finding.value.casefold()))
+            # Two bits for each further character, where even a digit has over three.
+            bits = 2 * max(0, len(hashed) - _LONGEST_WITH_NO_BITS)
+        digest = hashlib.sha256(hashed.encode(errors="surrogatepass")).digest()
+        return f"{path} {finding.kind} {int.from_bytes(digest) % (1 << min(bits, _MOST_BITS)):04x}"
 
 
 def _relative(path: str, top: Path) -> str:

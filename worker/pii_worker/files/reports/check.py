@@ -7,7 +7,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from pii_manifests.version import __version__
-from pii_worker.files.reports.findings import Finding
+from pii_worker.files.reports.findings import UNREAD, Finding
 
 _SARIF_SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 
@@ -41,7 +41,7 @@ def _sarif(findings: Iterable[Finding], errors: Sequence[str], warnings: Sequenc
     yield f'{{\n"$schema": "{_SARIF_SCHEMA}",\n"version": "2.1.0",\n"runs": [{{\n"results": '
     yield from _array(results())
     rules = [
-        {"id": kind, "shortDescription": {"text": f"A value of the kind {kind}"}} for kind in sorted(kinds)
+        {"id": kind, "shortDescription": {"text": _described(kind).capitalize()}} for kind in sorted(kinds)
     ]
     notifications = [
         {"level": level, "message": {"text": message}}
@@ -66,7 +66,7 @@ def _result(finding: Finding) -> dict[str, object]:
         "endLine": finding.end_line,
         "endColumn": finding.end_column,
     }
-    message = f"Found a value of the kind {finding.kind}"
+    message = f"Found {_described(finding.kind)}"
     if finding.part:
         # The lines of a part are not the file's, and GitHub shows no result that has no line.
         region = {"startLine": 1}
@@ -77,6 +77,10 @@ def _result(finding: Finding) -> dict[str, object]:
         "message": {"text": message + "."},
         "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}],
     }
+
+
+def _described(kind: str) -> str:
+    return "a part that could not be read" if kind == UNREAD else f"a value of the kind {kind}"
 
 
 def _array(items: Iterable[object]) -> Iterator[str]:

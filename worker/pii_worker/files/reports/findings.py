@@ -9,6 +9,8 @@ from pii_worker.files.reports.places import Cursor, by_part
 from pii_worker.files.stream import Stretch
 
 ALLOW = "pii:allow"
+UNREAD = "unread"
+"""The kind of a finding that is no value, but a part that could not be read."""
 
 _ALLOW = re.compile(rf"{ALLOW}\b")
 
@@ -31,10 +33,22 @@ class Finding(NamedTuple):
     value: str
 
 
-def findings(path: str, stretches: Iterable[Stretch]) -> Iterator[Finding]:
-    """The findings in `stretches`, which are those of the input called `path`."""
-    for part, its in groupby(by_part(stretches), key=lambda pair: pair[0]):
+def findings(path: str, stretches: Iterable[Stretch], *, with_unread: bool = True) -> Iterator[Finding]:
+    """The findings in `stretches`, which are those of the input called `path`.
+
+    `with_unread`: each part that masking would leave out is one too.
+    """
+    unread: list[str] = []
+
+    def watched() -> Iterator[Stretch]:
+        for stretch in stretches:
+            unread.extend(stretch.document.unread if with_unread and stretch.document else ())
+            yield stretch
+
+    for part, its in groupby(by_part(watched()), key=lambda pair: pair[0]):
         yield from _in_part(path, part, (stretch for _, stretch in its))
+    for one in unread:
+        yield Finding(path, one.rpartition(": ")[0].replace(": ", ", "), UNREAD, 1, 1, 1, 1, "")
 
 
 def _in_part(path: str, part: str, stretches: Iterable[Stretch]) -> Iterator[Finding]:

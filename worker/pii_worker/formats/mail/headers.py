@@ -11,8 +11,7 @@ from email.utils import encode_rfc2231, getaddresses, quote
 from typing import NamedTuple
 
 from pii_worker.errors import InputError
-from pii_worker.formats import by_suffix, compressed
-from pii_worker.formats.mail.sheet import Changes, Place, Sheet, Writer
+from pii_worker.formats.file_names import split_suffixes
 from pii_worker.formats.mail.words import (
     ENCODED_WORD,
     LOST,
@@ -22,6 +21,7 @@ from pii_worker.formats.mail.words import (
     one_line,
     unfolded,
 )
+from pii_worker.formats.parts import Changes, Parts, Place, Writer
 
 _NO_DOMAIN = "@redacted.invalid"
 _ADDRESS_HEADER = re.compile(
@@ -90,19 +90,19 @@ class Parameters(NamedTuple):
 class _Fields:
     """The texts in one header. If none changes, the header stays as it was written."""
 
-    def __init__(self, sheet: Sheet, place: Place) -> None:
-        self._sheet, self._place = sheet, place
+    def __init__(self, parts: Parts, place: Place) -> None:
+        self._parts, self._place = parts, place
         self.read: list[tuple[str, Writer[str]]] = []
 
     def add(self, text: str, key: str | None = None) -> Writer[str]:
-        self.read.append((text, self._sheet.add_field(self._place, text, key)))
+        self.read.append((text, self._parts.add_field(self._place, text, key)))
         return self.read[-1][1]
 
 
-def read_header(name: str, raw: str, sheet: Sheet, place: Place) -> Writer[str]:
-    """Put the texts of the header `name` on `sheet`. The writer gives what takes the place of `raw`."""
+def read_header(name: str, raw: str, parts: Parts, place: Place) -> Writer[str]:
+    """Put the texts of the header `name` in `parts`. The writer gives what takes the place of `raw`."""
     place = (*place, f"header {name}" if _PLAIN_NAME.fullmatch(name) else "a header")
-    kind, line, fields = name.lower(), unfolded(raw), _Fields(sheet, place)
+    kind, line, fields = name.lower(), unfolded(raw), _Fields(parts, place)
     if _TECHNICAL_VALUE.fullmatch(line.strip()):
         return lambda _changes: raw
     write: Writer[str] | None = None
@@ -114,17 +114,17 @@ def read_header(name: str, raw: str, sheet: Sheet, place: Place) -> Writer[str]:
         write = _addresses(line, fields)
     rewrite = write or _free_text(name, line, fields)
     if any(LOST in text for text, _ in fields.read):
-        sheet.warn(place, "holds bytes that are not valid in its character set; they are left out")
+        parts.warn(place, "holds bytes that are not valid in its character set; they are left out")
         return rewrite
     return lambda changes: raw if all(new(changes) == old for old, new in fields.read) else rewrite(changes)
 
 
-def read_envelope(raw: str, sheet: Sheet, place: Place) -> Writer[str]:
+def read_envelope(raw: str, parts: Parts, place: Place) -> Writer[str]:
     """As `read_header`, for the line `From sender date` that begins each message in a mailbox."""
     line = unfolded(raw).removeprefix("From ")
     sender, date = _before(_ENVELOPE_DATE, line)
     address = _bare_address(sender)
-    write = sheet.add_field((*place, "envelope"), address)
+    write = parts.add_field((*place, "envelope"), address)
 
     def written(changes: Changes) -> str:
         new = write(changes)
@@ -205,19 +205,12 @@ def _parameters(parameters: Parameters, fields: _Fields) -> Writer[str]:
     write_value = _fixed(parameters.value) if is_plain else fields.add(parameters.value)
     writers: list[tuple[str, Writer[str], str]] = []
     for name, text in parameters.named:
-        stem = _stem(text) if name in _FILE_NAMES else text
+        stem = split_suffixes(text)[0] if name in _FILE_NAMES else text
         write = _fixed(text) if name in _TECHNICAL_PARAMETERS else fields.add(stem)
         writers.append((name, write, text[len(stem) :]))
     return lambda changes: Parameters(
         write_value(changes), [(name, write(changes) + suffix) for name, write, suffix in writers]
     ).written()
-
-
-def _stem(file_name: str) -> str:
-    """`file_name` less the suffixes that say its format, which must not vanish into a placeholder."""
-    stem, dot, suffix = file_name.rpartition(".")
-    is_telling = by_suffix(dot + suffix) or (dot + suffix).lower() in (compressed.SUFFIX, ".txt")
-    return _stem(stem) if stem and is_telling and file_name.count(".") < 20 else file_name
 
 
 def _parameter_text(value: str | tuple[str | None, str | None, str]) -> str:

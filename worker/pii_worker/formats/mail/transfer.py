@@ -4,11 +4,14 @@ import base64
 import binascii
 import re
 
-from pii_worker.errors import InputError
+from pii_worker.formats.embedded import UnreadError
+
+ENCODINGS = ("base64", "quoted-printable")
 
 _AS_IT_STANDS = ("", "7bit", "8bit", "binary")
 _OVERLONG_LINE = re.compile(rb"^[^\n]{999}", re.MULTILINE)
 _LINE_END = re.compile(rb"\r?\n")
+_ALL_BASE64 = re.compile(rb"\s*+(?:[A-Za-z0-9+/]{60,76}+\r?\n){1,}+(?:[A-Za-z0-9+/]{1,76}+={0,2})?\s*+")
 # Servers may pad a line with spaces, which would leave a value cut in two.
 _SOFT_BREAK = re.compile(rb"=[ \t]*+(?:\r\n?|\n)")
 
@@ -19,16 +22,18 @@ def decode(written: bytes, encoding: str) -> bytes:
     The standard library would skip what is not valid base64, and so pass it on unread.
     """
     if encoding in _AS_IT_STANDS:
+        if _ALL_BASE64.fullmatch(written):
+            raise UnreadError("a part in base64 that no header declares")
         return written
     if encoding == "quoted-printable":
         return binascii.a2b_qp(_SOFT_BREAK.sub(b"=\n", written))
     if encoding != "base64":
-        raise InputError("its transfer encoding is unknown")
+        raise UnreadError("a part in an unknown transfer encoding")
     digits = b"".join(written.split()).rstrip(b"=")
     try:
         return base64.b64decode(digits + b"=" * (-len(digits) % 4), validate=True)
     except binascii.Error:
-        raise InputError("its base64 is damaged") from None
+        raise UnreadError("a part whose base64 is damaged") from None
 
 
 def encode(content: bytes, encoding: str, old: bytes, newline: bytes) -> tuple[bytes, str]:

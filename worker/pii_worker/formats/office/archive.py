@@ -1,10 +1,6 @@
 """The ZIP archive of an Office file: opened within limits, and written again with nothing but its parts."""
 
-import io
 import posixpath
-import zipfile
-import zlib
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import TypeAlias
 from urllib.parse import quote, unquote
@@ -12,59 +8,73 @@ from urllib.parse import quote, unquote
 from lxml import etree
 
 from pii_worker.errors import InputError
-from pii_worker.limits import MIB
+from pii_worker.formats import OLD_OFFICE, zip_members
+from pii_worker.formats.context import Context
+from pii_worker.formats.signatures import COMPOUND_FILE
+from pii_worker.formats.zip_members import DAMAGED, ENCRYPTED, Member
 
 Element: TypeAlias = etree._Element
 
 CONTENT_TYPES = "[Content_Types].xml"
-EMBEDDED_SUFFIXES = (".docx", ".docm", ".xlsx", ".xlsm")
-DAMAGED = "is damaged ({}); open it in the program that made it, and save it again"
 
-MAX_EXPANDED_BYTES = 256 * MIB
-MAX_XML_BYTES = 64 * MIB
-MAX_XML_MARKS = 4_000_000
-MAX_PARTS = 10_000
-MAX_EMBEDDING = 3
-
-_XML_SUFFIXES = (".xml", ".rels", ".vml")
-_COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
-_ENCRYPTED = "is encrypted; save a copy without the password"
-_ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, OverflowError, NotImplementedError)
+_XML_SUFFIXES = (".xml", ".rels", ".vml", ".rdf")
 
 
-class TooLargeError(InputError):
-    """The file is over one of the limits."""
-
-    def __init__(self, what: str) -> None:
-        super().__init__(f"{what}, which is over the limit; split it, or export it as text or CSV")
-
-
-class Archive:
-    """The parts of the Office file `data`.
+class XmlArchive:
+    """The parts of the Office or OpenDocument file `data`.
 
     Attributes:
         trees: The root of each XML part, by name. They are edited in place.
         blobs: The other parts.
     """
 
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, data: bytes, context: Context) -> None:
+        if data.startswith(COMPOUND_FILE):
+            raise InputError(ENCRYPTED if "EncryptedPackage".encode("utf-16-le") in data else OLD_OFFICE)
         self.trees: dict[str, Element] = {}
         self.blobs: dict[str, bytes] = {}
-        parts = _unpack(data, Counter(), depth=0)
-        self._order = list(parts)
-        for name, content in parts.items():
+        members = [member for member in zip_members.unpack(data, context) if not member.name.endswith("/")]
+        _check_members(members, context)
+        self._order = [member.name for member in members]
+        for name, content, *_ in members:
             root = _parse(content, must_be_xml=not name.endswith(".vml")) if _is_xml(name) else None
             if root is None:
                 self.blobs[name] = content
             else:
                 self.trees[name] = root
-        if CONTENT_TYPES not in self.trees:
-            raise InputError("is a ZIP archive but no Word or Excel file; unpack it first")
-        self._spelling = {name.lower(): name for name in parts}
 
     def roots(self, *names: str) -> list[tuple[str, Element]]:
         """The XML parts whose root element has one of these local `names`."""
         return [(part, root) for part, root in self.trees.items() if local(root) in names]
+
+    def write(self, renamed: Mapping[str, str]) -> bytes:
+        """The archive, without comments, times or extra fields. `renamed` gives some parts new names."""
+        names = [
+            name
+            for name in dict.fromkeys([*self._order, *self.trees])
+            if name in self.trees or name in self.blobs
+        ]
+        return zip_members.pack(
+            Member(
+                renamed.get(name, name),
+                _serialised(self.trees[name]) if name in self.trees else self.blobs[name],
+            )
+            for name in names
+        )
+
+
+class Archive(XmlArchive):
+    """A Word, Excel or PowerPoint file, whose parts are tied together by relationships."""
+
+    def __init__(self, data: bytes, context: Context) -> None:
+        super().__init__(data, context)
+        if CONTENT_TYPES not in self.trees:
+            raise InputError("is a ZIP archive but no Office file; unpack it first")
+        for name, root in self.trees.items():
+            is_links = local(root) == "Relationships" and all(local(link) == "Relationship" for link in root)
+            if name.lower().endswith(".rels") and not is_links:
+                raise InputError(DAMAGED.format("a link between its parts is broken"))
+        self._spelling = {name.lower(): name for name in self._order}
 
     def related(self, part: str) -> dict[str, str]:
         """The parts that `part` refers to, by relationship ID."""
@@ -78,11 +88,29 @@ class Archive:
     def _links_in(self, name: str) -> Iterator[tuple[Element, str]]:
         folder = posixpath.dirname(posixpath.dirname(name))
         for link in list(self.trees.get(name, ())):
-            if local(link) == "Relationship" and link.get("TargetMode") != "External":
+            if link.get("TargetMode") != "External":
                 path = posixpath.normpath(posixpath.join("/", folder, link.get("Target", ""))).lstrip("/")
                 target = self._spelling.get(path.lower()) or self._spelling.get(unquote(path).lower())
                 if target:
                     yield link, target
+
+    def add(self, part: str, root: Element, media_type: str, owner: str, relation: str) -> str:
+        """Add `root` as the new `part`, which `owner` refers to. Returns that relationship's ID."""
+        self.trees[part], self._spelling[part.lower()] = root, part
+        self.set_media_type(part, media_type)
+        links = self.trees[_links_part(owner)]
+        taken = {link.get("Id") for link in links}
+        name = next(name for number in range(len(taken) + 1) if (name := f"rId{number + 1}") not in taken)
+        etree.SubElement(links, sibling_tag(links, "Relationship"), Id=name, Type=relation, Target=f"/{part}")
+        return name
+
+    def set_media_type(self, part: str, media_type: str) -> None:
+        """Declare what `part` holds, whatever its suffix says."""
+        types = self.trees[CONTENT_TYPES]
+        entry = next((entry for entry, name in self._overrides() if name == part), None)
+        if entry is None:
+            entry = etree.SubElement(types, sibling_tag(types, "Override"), PartName="/" + quote(part))
+        entry.set("ContentType", media_type)
 
     def remove(self, parts: set[str]) -> None:
         """Take `parts` out, with the relationships and content types that name them."""
@@ -92,7 +120,7 @@ class Archive:
         for entry, name in self._overrides():
             if name in parts:
                 detach(entry)
-        for name in parts:
+        for name in (*parts, *map(_links_part, parts)):
             self.trees.pop(name, None)
             self.blobs.pop(name, None)
 
@@ -102,21 +130,15 @@ class Archive:
             yield entry, self._spelling.get(path) or self._spelling.get(unquote(path), "")
 
     def write(self, renamed: Mapping[str, str]) -> bytes:
-        """The archive, without comments, times or extra fields. `renamed` gives some parts new names."""
         for link, target in self.links():
             if target in renamed:
                 link.set("Target", "/" + quote(renamed[target]))
         for entry, name in self._overrides():
             if name in renamed:
                 entry.set("PartName", "/" + quote(renamed[name]))
-        names = {**renamed, **{_links_part(old): _links_part(new) for old, new in renamed.items()}}
-        output = io.BytesIO()
-        with zipfile.ZipFile(output, "w") as archive:
-            for name in self._order:
-                content = _serialised(self.trees[name]) if name in self.trees else self.blobs.get(name)
-                if content is not None:
-                    archive.writestr(zipfile.ZipInfo(names.get(name, name)), content, zipfile.ZIP_DEFLATED)
-        return output.getvalue()
+        return super().write(
+            {**renamed, **{_links_part(old): _links_part(new) for old, new in renamed.items()}}
+        )
 
 
 def local(element: Element) -> str:
@@ -146,9 +168,13 @@ def whole_number(text: str | None, default: int = 0) -> int:
 
 
 def detach(element: Element) -> None:
-    """Take `element` out of its tree."""
-    parent = element.getparent()
+    """Take `element` out of its tree, and leave the text that follows it."""
+    parent, before = element.getparent(), element.getprevious()
     if parent is not None:
+        if element.tail and before is not None:
+            before.tail = (before.tail or "") + element.tail
+        elif element.tail:
+            parent.text = (parent.text or "") + element.tail
         parent.remove(element)
 
 
@@ -161,57 +187,17 @@ def _is_xml(name: str) -> bool:
     return name.lower().endswith(_XML_SUFFIXES)
 
 
-def _unpack(data: bytes, spent: Counter[str], depth: int) -> dict[str, bytes]:
-    """The parts of `data`. Those of the files embedded in it count towards the same limits."""
-    if data.startswith(_COMPOUND_FILE):
-        if "EncryptedPackage".encode("utf-16-le") in data:
-            raise InputError(_ENCRYPTED)
-        raise InputError(
-            "is encrypted, or in the old binary format; save it as DOCX or XLSX with no password"
-        )
-    if depth > MAX_EMBEDDING:
-        raise TooLargeError(f"has documents embedded more than {MAX_EMBEDDING} deep")
-    # Counted before the directory is parsed, which takes a kilobyte of memory for each entry.
-    spent["parts"] += data.count(b"PK\x01\x02")
-    if spent["parts"] > MAX_PARTS:
-        raise TooLargeError(f"has more than {MAX_PARTS:,} parts")
-    try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            members = [member for member in archive.infolist() if not member.filename.endswith("/")]
-            _check_members(members, spent)
-            # Asking for the declared size stops the decompressor there, even if the directory lies.
-            parts = {member.filename: archive.open(member).read(member.file_size + 1) for member in members}
-    except _ZIP_FAULTS:
-        raise InputError(DAMAGED.format("it is no complete ZIP archive")) from None
-    for name, content in parts.items():
+def _check_members(members: list[Member], context: Context) -> None:
+    for name, content, *_ in members:
         if _is_xml(name):
-            spent["marks"] += content.count(b"<") + content.count(b"=")
-            if spent["marks"] > MAX_XML_MARKS:
-                raise TooLargeError(f"has more than {MAX_XML_MARKS:,} XML tags and attributes")
-        elif name.lower().endswith(EMBEDDED_SUFFIXES):
-            try:
-                _unpack(content, spent, depth + 1)
-            except TooLargeError:
-                raise
-            except InputError:
-                continue  # It will be named as unread.
-    return parts
-
-
-def _check_members(members: list[zipfile.ZipInfo], spent: Counter[str]) -> None:
-    spent["bytes"] += sum(member.file_size for member in members)
-    spent["xml"] += sum(member.file_size for member in members if _is_xml(member.filename))
-    if spent["bytes"] > MAX_EXPANDED_BYTES:
-        raise TooLargeError(f"expands to more than {MAX_EXPANDED_BYTES // MIB} MiB")
-    if spent["xml"] > MAX_XML_BYTES:
-        raise TooLargeError(f"expands to more than {MAX_XML_BYTES // MIB} MiB of XML")
-    if any(member.flag_bits & 1 for member in members):
-        raise InputError(_ENCRYPTED)
-    if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members):
-        raise InputError(DAMAGED.format("it uses a compression that Office does not"))
-    if len({member.filename.lower() for member in members}) < len(members):
+            context.spend("xml", len(content))
+            context.spend("marks", content.count(b"<") + content.count(b"="))
+        # Only OpenDocument says so here, and its parts would otherwise look damaged.
+        if name == "META-INF/manifest.xml" and b"encryption-data" in content:
+            raise InputError(ENCRYPTED)
+    if len({member.name.lower() for member in members}) < len(members):
         raise InputError(DAMAGED.format("two of its parts have one name"))
-    if any(posixpath.basename(member.filename).lower() == ".xml" for member in members):
+    if any(posixpath.basename(member.name).lower() == ".xml" for member in members):
         raise InputError(DAMAGED.format("a part has no name"))
 
 

@@ -15,15 +15,17 @@ from datetime import date
 from lxml import etree
 
 from pii_worker.errors import InputError
-from pii_worker.formats.office.archive import DAMAGED, Element, detach, sibling_tag, whole_number
+from pii_worker.formats.office.archive import Element, detach, sibling_tag, whole_number
 from pii_worker.formats.office.contents import NUMBER, Contents
 from pii_worker.formats.office.formulas import literals_if_constant
 from pii_worker.formats.office.numbers import NumberFormat
 from pii_worker.formats.office.runs import Run, Runs, storable
 from pii_worker.formats.syntax import Layers, Replacement, Syntax, escapes_by, replaced
+from pii_worker.formats.zip_members import DAMAGED
 
 # Excel writes a carriage return as `_x000D_`.
 _ESCAPED: Layers = (Syntax(escapes_by("_x00[0-9A-Fa-f]{2}_", lambda escape: chr(int(escape[2:6], 16)))),)
+_PLACEHOLDER = re.compile("<[A-Z]")
 _LITERAL = re.compile(r'(\d+)|"([^"]+)"')
 _DATE_FORMULA = re.compile(r"DATE\((\d{4}), ?(\d\d?), ?(\d\d?)\)")
 
@@ -31,6 +33,11 @@ _DATE_FORMULA = re.compile(r"DATE\((\d{4}), ?(\d\d?), ?(\d\d?)\)")
 def string_runs(string: Element) -> Runs:
     """The text of a rich `string`, without its phonetic guide."""
     return Runs(Run.of(one) for one in string.iter("{*}t") if not _is_phonetic(one))
+
+
+def _text_of(string: Element) -> str:
+    is_plain = len(string) == 1 and not len(string[0])
+    return string[0].text or "" if is_plain else string_runs(string).text
 
 
 def _is_phonetic(text: Element) -> bool:
@@ -43,7 +50,7 @@ class SharedStrings:
 
     def __init__(self, contents: Contents, strings: list[Element]) -> None:
         self._contents, self._strings = contents, strings
-        self._texts = [string_runs(string).text for string in strings]
+        self._texts = list(map(_text_of, strings))
         self._uses: Counter[Element] = Counter()
         contents.claimed.update((text, None) for string in strings for text in string.iter("{*}t"))
 
@@ -80,9 +87,19 @@ class Cell:
         text: What it shows. For a formula, that is its last result.
         layers: How `text` is written.
         formula: The element that holds its formula.
+        begins_with_placeholder: As it stands now, after any `write`.
     """
 
-    __slots__ = ("_element", "_format", "_shared", "_string", "formula", "layers", "text")
+    __slots__ = (
+        "_element",
+        "_format",
+        "_shared",
+        "_string",
+        "begins_with_placeholder",
+        "formula",
+        "layers",
+        "text",
+    )
 
     def __init__(
         self, contents: Contents, element: Element, format: NumberFormat, shared: SharedStrings
@@ -95,7 +112,7 @@ class Cell:
             stored = children["v"].text or ""
             contents.claimed.add((children["v"], None))
         if self._string is not None:
-            self.text = string_runs(self._string).text
+            self.text = _text_of(self._string)
             contents.claimed.update((text, None) for text in self._string.iter("{*}t"))
         elif kind == "s" and stored:
             self._string, self.text = shared.use(stored)
@@ -107,10 +124,12 @@ class Cell:
             self.text = "" if kind in ("b", "e") else stored.removesuffix("T00:00:00")
         is_number = kind in ("n", "d") and self._string is None
         self.layers = NUMBER if is_number else _ESCAPED if "_x00" in self.text else ()
+        self.begins_with_placeholder = _PLACEHOLDER.match(self.text) is not None
 
     def write(self, replacements: list[Replacement]) -> None:
         """Make `replacements` in `text`."""
         element, new = self._element, replaced(self.text, replacements)
+        self.begins_with_placeholder = _PLACEHOLDER.match(new) is not None
         if self.formula is not None and self._is_spelt_out_by(self.formula, replacements):
             detach(self.formula)
             self.formula = None
@@ -124,7 +143,7 @@ class Cell:
             self._put("n", "v").text = number
         elif self.formula is not None or self.layers is NUMBER or element.tag.endswith("}cell"):
             self._put("str", "v").text = storable(new)
-        elif self._string is None:
+        elif self._string is None or self._string.find("{*}r") is None:
             Run("", etree.SubElement(self._put("inlineStr", "is"), sibling_tag(element, "t"))).write(new)
         else:
             inline = self._put("inlineStr", "is")

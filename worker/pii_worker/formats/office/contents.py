@@ -1,23 +1,22 @@
 """Gathering the texts of an Office file into one `Document`, and sending its replacements back to them."""
 
 import re
-from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import pairwise
 
+from pii_worker.formats import sizes
 from pii_worker.formats import text as prose
+from pii_worker.formats.context import Context
 from pii_worker.formats.document import Document, Segment, shifted
-from pii_worker.formats.grid import Heading
-from pii_worker.formats.office.archive import Element, TooLargeError
+from pii_worker.formats.grid import NO_HEADING, Heading
+from pii_worker.formats.office.archive import Element
 from pii_worker.formats.office.runs import Run, Runs
+from pii_worker.formats.parts import cut_at, split_replacements
 from pii_worker.formats.syntax import Layers, Replacement, Syntax, replaced
 from pii_worker.vocabulary import field_names
 
 Write = Callable[[list[Replacement]], None]
 """Puts the replacements of one text, counted from its start, into the file."""
 
-MAX_CHARACTERS = 16_000_000
-NO_HEADING = Heading((), None)
 NAME = Heading((), None, "name")
 NUMBER: Layers = (Syntax(quote=""),)
 """The layers of a number or a date, which is masked whole."""
@@ -32,12 +31,16 @@ class Contents:
     Attributes:
         claimed: The texts (with None) and attributes that a reader has dealt with. The sweep takes the rest.
         finishers: Run in order after the replacements, to bring what depends on them up to date.
+        checks: Run last of all, to keep the edited file within what its program accepts.
+        compares_texts: A formula does, and must find equal what differed only in letter case.
         notes: As in `Document`, and so is `unread`.
     """
 
     def __init__(self) -> None:
         self.claimed: set[tuple[Element, str | None]] = set()
         self.finishers: list[Callable[[], None]] = []
+        self.compares_texts = False
+        self.checks: list[Callable[[], None]] = []
         self.notes: list[str] = []
         self.unread: list[str] = []
         self.place = ""
@@ -58,15 +61,7 @@ class Contents:
 
     def add(self, document: Document, write: Write) -> None:
         """Append `document`. Reports will say that it lies in the current `place`."""
-        start = self._length
-        self._length += len(document.text) + 1
-        if self._length > MAX_CHARACTERS:
-            raise TooLargeError(f"holds more than {MAX_CHARACTERS:,} characters of text")
-        if not self._places or self._places[-1][1] != self.place:
-            self._places.append((start, self.place))
-        self._texts.append(document.text)
-        self._starts.append(start)
-        self._writes.append(write)
+        start = self._append(document.text, write)
         self._segments += shifted(document.segments, start)
         self._passages += shifted(document.passages, start)
         self.notes += (f"{self.place}: {note}" for note in document.notes)
@@ -76,11 +71,25 @@ class Contents:
         """Append a `text` that is read on its own, under its `heading`."""
         if not text.strip():
             return
-        segments = [Segment(0, len(text), layers, *_doubted(heading, text))]
         if not layers and _MAY_HOLD_STRUCTURE.search(text):
             inner = prose.read(text).under(heading.keys[-1]) if heading.keys else prose.read(text)
-            segments = list(inner.segments) if len(inner.segments) > 1 else segments
-        self.add(Document(text, segments, []), write)
+            if len(inner.segments) > 1:
+                self.add(Document(text, inner.segments, []), write)
+                return
+        start = self._append(text, write)
+        heading = _doubted(heading, text) if heading.role == "name" else heading
+        self._segments.append(Segment(start, start + len(text), layers, *heading))
+
+    def _append(self, text: str, write: Write) -> int:
+        start = self._length
+        self._length += len(text) + 1
+        sizes.check_text(self._length)
+        if not self._places or self._places[-1][1] != self.place:
+            self._places.append((start, self.place))
+        self._texts.append(text)
+        self._starts.append(start)
+        self._writes.append(write)
+        return start
 
     def add_string(self, text: str, store: Callable[[str], None], heading: Heading = NO_HEADING) -> None:
         """As `add_value`, where `store` takes the whole new text."""
@@ -106,8 +115,15 @@ class Contents:
         else:
             document = prose.read(runs.text)
         edges = sorted({*cuts, *_edges_of_breaks(runs)})
-        segments = [piece for segment in document.segments for piece in _cut(runs.text, segment, edges)]
+        segments = [piece for segment in document.segments for piece in cut_at(runs.text, segment, edges)]
         self.add(document._replace(segments=segments), runs.write)
+
+    def add_cell(self, runs: Runs, heading: Heading, cuts: Sequence[int] = ()) -> None:
+        """Append the text of a table's cell. `cuts` as for `add_prose`."""
+        if cuts or any(run.element is None for run in runs.runs):
+            self.add_prose(runs, cuts, heading)
+        else:
+            self.add_value(runs.text, runs.write, heading)
 
     def edit(self, runs: Runs, start: int, end: int, new: str) -> None:
         """Replace a stretch of `runs`, for a text such as a formula whose stretches are read apart."""
@@ -122,23 +138,44 @@ class Contents:
 
     def apply(self, replacements: Sequence[Replacement]) -> None:
         """Make `replacements`, counted in the document's text, in the XML. Call it once."""
-        by_text: dict[int, list[Replacement]] = {}
-        for start, end, new in replacements:
-            index = bisect_right(self._starts, start) - 1
-            by_text.setdefault(index, []).append(
-                (start - self._starts[index], end - self._starts[index], new)
-            )
-        for index, its in by_text.items():
-            self._writes[index](its)
+        if self.compares_texts:
+            replacements = _alike_in_any_case("\n".join(self._texts), replacements)
+        for write, its in zip(self._writes, split_replacements(replacements, self._starts), strict=True):
+            if its:
+                write(its)
         for finish in self.finishers:
             finish()
         for runs, edits in self._edits.items():
             runs.write(sorted(edits.values()))
+        for check in self.checks:
+            check()
+
+
+def read_for_each_build(
+    read: Callable[[Context], tuple[Contents, Callable[[], bytes]]], context: Context
+) -> Document:
+    """The document of a file. `read` gives its contents, and a function that writes them once edited."""
+    unedited = [read(context)]
+
+    def build(replacements: Sequence[Replacement]) -> bytes:
+        # Building edits the trees, so a second call must read the file again.
+        contents, write = unedited.pop() if unedited else read(context.afresh())
+        contents.apply(replacements)
+        return write()
+
+    return unedited[0][0].document()._replace(build=build)
+
+
+def _alike_in_any_case(text: str, replacements: Sequence[Replacement]) -> list[Replacement]:
+    first: dict[str, str] = {}
+    return [
+        (start, end, first.setdefault(text[start:end].casefold(), new)) for start, end, new in replacements
+    ]
 
 
 def _doubted(heading: Heading, text: str) -> Heading:
     """A first row is often a letterhead or a title, and a name gets less attention than a value."""
-    is_phrase = heading.role == "name" and " " in text and _MORE_THAN_A_NAME.search(text)
+    is_phrase = " " in text and _MORE_THAN_A_NAME.search(text)
     return NO_HEADING if is_phrase and not field_names.topic(text) else heading
 
 
@@ -148,10 +185,3 @@ def _edges_of_breaks(runs: Runs) -> Iterator[int]:
         if run.element is None:
             yield from (start, start + len(run.text))
         start += len(run.text)
-
-
-def _cut(text: str, segment: Segment, edges: Sequence[int]) -> Iterator[Segment]:
-    inside = edges[bisect_right(edges, segment.start) : bisect_left(edges, segment.end)]
-    for start, end in pairwise([segment.start, *inside, segment.end]):
-        if text[start:end].strip():
-            yield segment._replace(start=start, end=end)

@@ -4,8 +4,9 @@ import re
 from collections.abc import Callable
 from functools import partial
 
-from pii_worker.formats.grid import Heading
-from pii_worker.formats.office.contents import NO_HEADING, NUMBER, Contents
+from pii_worker.formats.grid import NO_HEADING, Heading
+from pii_worker.formats.office.archive import Archive
+from pii_worker.formats.office.contents import NUMBER, Contents
 from pii_worker.formats.office.names import IDENTIFIER, SHEET, TEXT, Names
 from pii_worker.formats.office.runs import Run, Runs
 from pii_worker.formats.syntax import Replacement, replaced
@@ -24,6 +25,8 @@ _BOOK = re.compile(r"\[\d+\]")
 # A shorter number is no phone or account.
 _LONG_NUMBER = re.compile(r"[0-9]{6,}")
 _PAGE_TEXT = re.compile(r'&(?:"[^"]*"|K[0-9A-Fa-f+-]{6}|\d+|[^&])|(?P<string>(?:[^&]|&&)+)')
+_LIST = re.compile(r'"[^"]*"')
+_CHOICE = re.compile(r'(?P<string>[^", ][^",]*)')
 _FORMAT_TEXT = re.compile(r'\\.|"(?P<string>[^"]{4,})"|"[^"]*"')
 
 
@@ -62,6 +65,13 @@ class Formulas:
                     partial(_put_column, put, token[0])
                 )
 
+    def read_list(self, run: Run) -> None:
+        """Read the choices of a validation, which are one string with commas, or else a formula."""
+        if _LIST.fullmatch(run.text):
+            self._read_strings(run, _CHOICE, '"')
+        else:
+            self.read(run)
+
     def read_page_header(self, run: Run) -> None:
         """Read a printed header or footer, in which `&` begins a code."""
         self._read_strings(run, _PAGE_TEXT, "&")
@@ -96,6 +106,15 @@ class Formulas:
 
         for index, name in enumerate(names):
             self.sheets.get(name).followers.append(partial(rename, index))
+
+
+def read_chart_references(archive: Archive, contents: Contents) -> None:
+    """Outside a workbook, a chart refers to the cells of one that is embedded beside it."""
+    contents.place = "a chart"
+    formulas = Formulas(contents)
+    for _, root in archive.roots("chartSpace"):
+        for reference in root.iter("{*}f"):
+            formulas.read(Run.of(reference))
 
 
 def literals_if_constant(formula: str) -> list[str] | None:

@@ -10,11 +10,12 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
+from pii_worker.formats import file_names
 from pii_worker.formats.office.contents import NAME, Contents
 from pii_worker.formats.office.runs import Run
 
 _PLACEHOLDER = re.compile(r"(<[A-Z][A-Z0-9_a-f]*>)")
-_IN_IDENTIFIER = re.compile(r"__([A-Z](?:_?[A-Z0-9a-f]){0,80})__|_")
+_IN_IDENTIFIER = re.compile(f"{file_names.PLACEHOLDER.pattern}|_")
 _LONGEST_SHEET_NAME = 31
 
 
@@ -38,15 +39,19 @@ def _write_identifier(text: str, suffix: str) -> str:
     return re.sub(r"[^\w.]|^(?=[\d.])", "_", re.sub("[<>]", "__", text) + suffix)
 
 
-def _write_sheet_name(text: str, suffix: str) -> str:
-    """The words around the placeholders give way first, so that those can still be restored."""
-    pieces = _PLACEHOLDER.split(re.sub(r"[\[\]:*?/\\]", "_", text).strip("'"))
-    room = _LONGEST_SHEET_NAME - len(suffix)
+def shortened(text: str, room: int) -> str:
+    """`text` cut to `room`. The words around the placeholders give way first, so those can be restored."""
+    pieces = _PLACEHOLDER.split(text)
     spare = max(0, room - sum(map(len, pieces[1::2])))
     for index in range(0, len(pieces), 2):
         pieces[index] = pieces[index][:spare]
         spare -= len(pieces[index])
-    return ("".join(pieces)[:room].rstrip("'") or "_") + suffix
+    return "".join(pieces)[:room]
+
+
+def _write_sheet_name(text: str, suffix: str) -> str:
+    allowed = re.sub(r"[\[\]:*?/\\]", "_", text).strip("'")
+    return (shortened(allowed, _LONGEST_SHEET_NAME - len(suffix)).rstrip("'") or "_") + suffix
 
 
 TEXT = Spelling(str, str.__add__)

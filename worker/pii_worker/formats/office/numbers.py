@@ -26,6 +26,8 @@ class NumberFormat(NamedTuple):
 
     def show(self, stored: str) -> str:
         """The text for the number `stored`. A date is given as in ISO 8601, whatever its format."""
+        if stored.isdecimal() and len(stored) < 16 and not self.epoch and not self.picture:
+            return stored
         try:
             number = float(stored)
             if self.epoch and number >= 1:

@@ -1,18 +1,17 @@
-"""An Office file as a `Document`: every part is read, removed, or named as unread."""
+"""An Office file as a `Document`: every part is read, removed, or named as unread and left out."""
 
 import posixpath
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 
-from pii_worker import formats
-from pii_worker.errors import InputError
+from pii_worker.formats.context import Context
 from pii_worker.formats.document import Document
-from pii_worker.formats.office.archive import EMBEDDED_SUFFIXES, Archive, TooLargeError, detach, local
-from pii_worker.formats.office.contents import Contents
+from pii_worker.formats.office import blobs
+from pii_worker.formats.office.archive import Archive, Element, detach, local
+from pii_worker.formats.office.contents import Contents, read_for_each_build
 from pii_worker.formats.office.names import IDENTIFIER, Names
 from pii_worker.formats.office.sweep import sweep
-from pii_worker.formats.syntax import Replacement
 
 ReadParts = Callable[[Archive, Contents], None]
 """Reads the parts that are particular to one format."""
@@ -24,56 +23,64 @@ _REMOVED_ELEMENTS = "TitlesOfParts HeadingPairs HLinks printerSettings presenceI
 
 _USUAL_NAME = re.compile(
     r"""\[Content_Types\]\.xml | (?:.*/)?_rels/[^/]*\.rels
-      | (?:word|xl)/(?:media/(?:image|hdphoto|media)|embeddings/(?:oleObject|Microsoft_[A-Za-z_\d-]+))\d*\.\w+
-      | (?:word|xl|docProps|customXml|docMetadata)/(?!media/|embeddings/)(?:[a-z][A-Za-z]*/)*
-        (?:[a-z][A-Za-z]*|LabelInfo)\d*\.(?:xml|vml|bin|odttf|data|dat|html?|mht|rtf|txt|docx)""",
+      | (?:word|xl|ppt)/
+        (?:media/(?:image|hdphoto|media)|embeddings/(?:oleObject|Microsoft_[A-Za-z_\d-]+))\d*\.\w+
+      | (?:word|xl|ppt|docProps|customXml|docMetadata)/(?!media/|embeddings/)(?:[a-z][A-Za-z]*/)*
+        (?:[a-z][A-Za-z]*|LabelInfo)\d*\.(?:xml|vml|bin|odttf|fntdata|data|dat|html?|mht|rtf|txt|docx)""",
     re.VERBOSE,
 )
-_TEXT_SUFFIXES = (".txt", ".htm", ".html", ".xhtml", ".csv", ".json")
-_SORTS = (
-    (re.compile(r"(?i)\.(?:png|jpe?g|gif|bmp|tiff?|[ew]m[fz]|svg|wdp|webp)$"), "a picture"),
-    (re.compile(r"/embeddings/|/activeX/"), "an embedded object"),
-    (re.compile(r"vbaProject"), "macros"),
-    (re.compile(r"/fonts/"), "a font"),
-)
 _ENCODED_ROOTS = {"DataMashup": "Power Query definitions", "ink": "handwriting"}
+# What makes no sense without its part goes up to the nearest of these.
+_FRAMES = ("{*}graphicFrame", "{*}AlternateContent", "{*}ext", "{*}embeddedFont")
+_NEVER_EMPTY = frozenset({"oleObjects", "controls", "embeddedFontLst", "customProperties", "extLst"})
 
 
-def read_package(data: bytes, read_parts: ReadParts) -> Document:
+def read_package(data: bytes, context: Context, read_parts: ReadParts) -> Document:
     """The document for the Office file `data`, whose own parts `read_parts` knows."""
-    unedited = [_Package(data, read_parts)]
 
-    def build(replacements: Sequence[Replacement]) -> bytes:
-        # Building edits the trees, so a second call must read the file again.
-        return (unedited.pop() if unedited else _Package(data, read_parts)).build(replacements)
+    def read(its_context: Context) -> tuple[Contents, Callable[[], bytes]]:
+        package = _Package(data, its_context, read_parts)
+        return package.contents, package.write
 
-    return unedited[0].contents.document()._replace(build=build)
+    return read_for_each_build(read, context)
 
 
 class _Package:
-    def __init__(self, data: bytes, read_parts: ReadParts) -> None:
-        self.contents = Contents()
-        self._archive = archive = Archive(data)
+    def __init__(self, data: bytes, context: Context, read_parts: ReadParts) -> None:
+        self.contents = contents = Contents()
+        self._archive = archive = Archive(data, context)
         self._renamed: dict[str, str] = {}
-        self._stems = Names(self.contents, IDENTIFIER)
+        self._left_out: list[str] = []
+        stems = Names(contents, IDENTIFIER)
         self._remove_copies()
-        read_parts(archive, self.contents)
+        read_parts(archive, contents)
         for number, name in enumerate([*archive.trees, *archive.blobs], 1):
             is_usual = _USUAL_NAME.fullmatch(name)
-            self.contents.place = name if is_usual else f"part {number} of the archive"
+            contents.place = name if is_usual else f"part {number} of the archive"
             if not is_usual:
                 stem = posixpath.splitext(posixpath.basename(name))[0]
-                self._stems.get(stem).followers.append(partial(self._rename, name))
+                stems.get(stem).followers.append(partial(self._rename, name))
             if name in archive.blobs:
-                self._read_blob(name)
+                was_read = blobs.read(contents, archive, name, context)
             elif sort := _ENCODED_ROOTS.get(local(archive.trees[name])):
-                self.contents.unread.append(f"{sort} ({self.contents.place})")
+                contents.unread.append(f"{contents.place}: {sort}")
+                was_read = False
             else:
-                sweep(self.contents, archive.trees[name])
+                sweep(contents, archive.trees[name])
+                was_read = True
+            if not was_read and not context.keep_unread:
+                self._left_out.append(name)
 
-    def build(self, replacements: Sequence[Replacement]) -> bytes:
-        self.contents.apply(replacements)
-        return self._archive.write(self._renamed)
+    def write(self) -> bytes:
+        archive = self._archive
+        for name in filter(blobs.is_picture, self._left_out):
+            archive.blobs[name] = blobs.BLANK_PICTURE
+            archive.set_media_type(name, "image/png")
+        removed = {name for name in self._left_out if not blobs.is_picture(name)}
+        for part, root in archive.trees.items() if removed else ():
+            _remove_users(root, {link for link, target in archive.related(part).items() if target in removed})
+        archive.remove(removed)
+        return archive.write(self._renamed)
 
     def _rename(self, name: str, stem: str) -> None:
         self._renamed[name] = posixpath.join(posixpath.dirname(name), stem + posixpath.splitext(name)[1])
@@ -100,34 +107,17 @@ class _Package:
                     if str(key).endswith(("}gfxdata", "}id")):
                         del element.attrib[key]
 
-    def _read_blob(self, name: str) -> None:
-        blobs, place = self._archive.blobs, self.contents.place
-        inner = _embedded(blobs[name], posixpath.splitext(name)[1].lower())
-        if inner is None:
-            sort = next(
-                (sort for pattern, sort in _SORTS if pattern.search(name)), "a part of an unknown kind"
-            )
-            self.contents.unread += [f"{sort} ({place})"] if blobs[name] else []
-            return
 
-        changes: list[Replacement] = []
-
-        def rebuild() -> None:
-            rebuilt = inner.rebuilt(changes)
-            blobs[name] = rebuilt.encode(errors="replace") if isinstance(rebuilt, str) else rebuilt
-
-        self.contents.add(inner, changes.extend)
-        self.contents.finishers.append(rebuild)
-
-
-def _embedded(content: bytes, suffix: str) -> Document | None:
-    """The document for a file within the file, such as a chart's workbook, if it can be read."""
-    format = formats.by_suffix(suffix) or formats.FORMATS["text"]
-    try:
-        if suffix in EMBEDDED_SUFFIXES:
-            return format.read(content)
-        return format.read(content.decode()) if suffix in _TEXT_SUFFIXES and b"\0" not in content else None
-    except TooLargeError:
-        raise
-    except (InputError, UnicodeDecodeError):
-        return None
+def _remove_users(root: Element, links: set[str]) -> None:
+    """Take out what refers to one of these `links`, or Office would call the file damaged."""
+    for element in list(root.iter()) if links else ():
+        if any("/relationships}" in str(key) and value in links for key, value in element.items()):
+            frames = list(element.iterancestors(*_FRAMES))
+            # A text box has a frame too, and must not go with an object in it.
+            if frames and next(element.iterancestors("{*}txbxContent"), None) is None:
+                is_drawn = local(element) == "oleObj" and local(frames[-1]) == "graphicFrame"
+                element = frames[-1] if is_drawn else frames[0]
+            parent = element.getparent()
+            detach(element)
+            if parent is not None and not len(parent) and local(parent) in _NEVER_EMPTY:
+                detach(parent)

@@ -1,16 +1,19 @@
 """A text that lies in pieces in the XML, as a paragraph lies in its runs."""
 
 import re
-from bisect import bisect_right
 from collections.abc import Iterable, Sequence
-from itertools import accumulate
 from typing import NamedTuple
 
 from pii_worker.formats.office.archive import Element, local, sibling_tag
-from pii_worker.formats.syntax import Replacement, replaced
+from pii_worker.formats.parts import by_piece
+from pii_worker.formats.syntax import Replacement
 
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _KEEPS_SPACES = frozenset({"t", "delText", "instrText", "delInstrText"})
+
+
+TAIL = "#tail"
+"""In place of an attribute's name: the text after the element."""
 
 
 class Run(NamedTuple):
@@ -23,12 +26,16 @@ class Run(NamedTuple):
     @classmethod
     def of(cls, element: Element, attribute: str | None = None) -> "Run":
         """The run that is `element`'s text, or the value of its `attribute`."""
-        return cls((element.get(attribute) if attribute else element.text) or "", element, attribute)
+        text = element.tail if attribute == TAIL else element.get(attribute) if attribute else element.text
+        return cls(text or "", element, attribute)
 
     def write(self, text: str) -> None:
         """Put `text` in this run's place."""
         element, text = self.element, storable(text)
         if element is None:
+            return
+        if self.attribute == TAIL:
+            element.tail = text or None
             return
         if self.attribute:
             element.set(self.attribute, text)
@@ -50,19 +57,8 @@ class Runs:
 
     def write(self, replacements: Sequence[Replacement]) -> None:
         """Make sorted, disjoint `replacements`, counted in `text`. Call it once."""
-        starts = list(accumulate((len(run.text) for run in self.runs), initial=0))
-        by_run: dict[int, list[Replacement]] = {}
-        for start, end, new in replacements:
-            index = bisect_right(starts, start) - 1
-            while starts[index] < end:
-                inside = (
-                    max(start, starts[index]) - starts[index],
-                    min(end, starts[index + 1]) - starts[index],
-                )
-                by_run.setdefault(index, []).append((*inside, new))
-                index, new = index + 1, ""
-        for index, its in by_run.items():
-            self.runs[index].write(replaced(self.runs[index].text, its))
+        for index, new in by_piece([run.text for run in self.runs], replacements).items():
+            self.runs[index].write(new)
 
 
 def storable(text: str) -> str:

@@ -9,11 +9,13 @@ import re
 from functools import lru_cache, partial
 from typing import Literal
 
-from pii_worker.formats.grid import Heading
+from pii_worker.formats import authors
+from pii_worker.formats.grid import NO_HEADING, Heading
+from pii_worker.formats.layout import find_headings
 from pii_worker.formats.office.archive import Element, attribute, attribute_key, local, sibling_tag
-from pii_worker.formats.office.contents import NAME, NO_HEADING, NUMBER, Contents
+from pii_worker.formats.office.contents import NAME, NUMBER, Contents
 from pii_worker.formats.office.numbers import number_format
-from pii_worker.formats.office.runs import Run, storable
+from pii_worker.formats.office.runs import TAIL, Run, storable
 from pii_worker.formats.syntax import Replacement
 
 _Reading = Literal["person", "link", "text", "data", "doubtful", "keyword"]
@@ -29,13 +31,14 @@ _OFFICE_NAMESPACE = (
 )
 _OFFICE_TAG = re.compile(rf"\{{(?:{_OFFICE_NAMESPACE})")
 _MACHINE_MADE = re.compile(rf"(?:tc=)?\{{?[0-9A-Fa-f]{{8}}-[0-9A-Fa-f-]{{27}}\}}?$|{_OFFICE_NAMESPACE}")
-_LOOKS_LIKE_TEXT = re.compile(r"@|://|\\|[^\W\d_]{2},? | [^\W\d_]{2}|[^\W\0-\x7f]")
+LOOKS_LIKE_TEXT = re.compile(r"@|://|\\|[^\W\d_]{2},? | [^\W\d_]{2}|[^\W\0-\x7f]")
 
 _MEASURES = _words("""
     posOffset align pctWidth pctHeight pctPosHOffset pctPosVOffset col row colOff rowOff sqref tableStyleId
     created modified lastPrinted revision language Application AppVersion TotalTime Pages Words Characters
     CharactersWithSpaces Lines Paragraphs DocSecurity ScaleCrop LinksUpToDate SharedDoc HyperlinksChanged
-    Anchor Row Column AutoFill Locked TextHAlign TextVAlign bool formatCode
+    Anchor Row Column AutoFill Locked TextHAlign TextVAlign bool formatCode Slides Notes HiddenSlides MMClips
+    PresentationFormat attrName
 """)
 _TYPED_PROPERTIES = _words("i4 i8 int ui4 ui8 uint r4 r8 decimal date filetime")
 _FONTS_AND_STYLES = _words(
@@ -55,23 +58,22 @@ _FREE_TEXT = _words("""
 """)
 _PEOPLE = _words("""
     author creator lastModifiedBy Manager userName refreshedBy person.displayName scenario.user userInfo.name
+    cmAuthor.name author.name
 """)
-_NOBODY = re.compile(
-    r"(?i)(?:microsoft office |windows )?user|author|unknown(?: author)?|admin(?:istrator)?|owner|none"
-    r"|python-docx|openpyxl|apache poi|un-named"
-)
 _DEFAULT_NAME = re.compile(
-    r"(?:Picture|Image|Chart|Text ?Box|Frame|Shape|Rectangle|Group) ?\d+|Normal\.dotm?"
+    r"(?:Picture|Image|Chart|Text ?Box|Frame|Shape|Rectangle|Group|(?:Subt|T)itle|Table"
+    r"|(?:Text|Content|Date|Footer|Notes|Slide Number) Placeholder) ?\d+|Normal\.dotm?"
 )
-_PERSON = Heading(("full name",), None)
 _LOGIN = Heading(("username",), None)
 _ENCODED_PLACEHOLDER = re.compile(r"%3C([A-Z][A-Z0-9_a-f]*)%3E")
 
 
 def sweep(contents: Contents, root: Element) -> None:
     """Add all that is unclaimed under `root` to `contents`."""
+    for table in root.iter("{*}tbl"):
+        _read_drawn_table(contents, table)
     for body in root.iter("{*}txBody", "{*}rich", "{*}t"):
-        if len(body) and body.find("{*}p") is not None:
+        if len(body) and body.find("{*}p") is not None and (body, None) not in contents.claimed:
             contents.add_prose(contents.claim(_drawn_text(body)))
     titles = {series: series.findtext("{*}tx//{*}v") for series in root.iter("{*}ser")}
     for cache in root.iter("{*}numCache", "{*}numLit", "{*}strCache", "{*}strLit", "{*}lvl"):
@@ -80,16 +82,16 @@ def sweep(contents: Contents, root: Element) -> None:
         if element.text and (element, None) not in contents.claimed and element.text.strip():
             _read_text(contents, element)
         if element.tail and element.tail.strip():
-            contents.add_string(element.tail, partial(_store_tail, element))
+            contents.add_run(Run.of(element, TAIL))
         for key, value in element.items():
             reading = _reading(element.tag, key)
-            if reading == "keyword" or (reading == "doubtful" and not _LOOKS_LIKE_TEXT.search(str(value))):
+            if reading == "keyword" or (reading == "doubtful" and not LOOKS_LIKE_TEXT.search(str(value))):
                 continue
             if (element, key) not in contents.claimed and not _is_machine_made(str(value)):
                 _read_attribute(contents, Run(str(value), element, str(key)), element, reading)
 
 
-def _add_link(contents: Contents, run: Run) -> None:
+def add_link(contents: Contents, run: Run) -> None:
     """Add a link's target. A URL may hold no angle brackets, so a placeholder's are percent-encoded."""
     shown = _ENCODED_PLACEHOLDER.sub(r"<\1>", contents.claim([run]).text)
     contents.add_string(shown, lambda new: run.write(new.replace("<", "%3C").replace(">", "%3E")))
@@ -98,6 +100,18 @@ def _add_link(contents: Contents, run: Run) -> None:
 def _drawn_text(body: Element) -> list[Run]:
     """The text of a shape, a diagram or a chart's title."""
     return [Run.of(one) if local(one) == "t" else Run("\n") for one in body.iter("{*}p", "{*}t", "{*}br")]
+
+
+def _read_drawn_table(contents: Contents, table: Element) -> None:
+    """A table on a slide. A merged cell is still followed by those that it covers."""
+    cells = {}
+    for number, row in enumerate(table.iterchildren("{*}tr")):
+        for column, body in enumerate(row.iterfind("{*}tc/{*}txBody")):
+            contents.claimed.add((body, None))
+            cells[number, column] = contents.claim(_drawn_text(body)[1:])
+    headings, _ = find_headings({at: runs.text for at, runs in cells.items() if runs.text.strip()})
+    for position, runs in cells.items():
+        contents.add_cell(runs, headings.get(position, NO_HEADING))
 
 
 def _read_chart_cache(contents: Contents, cache: Element, title: str | None) -> None:
@@ -163,7 +177,7 @@ def _read_attribute(contents: Contents, run: Run, element: Element, reading: _Re
         _add_person(contents, run, element)
     elif reading == "link":
         if owner != "Relationship" or element.get("TargetMode") == "External":
-            _add_link(contents, run)
+            add_link(contents, run)
     elif reading == "text":
         key = attribute(element, "name") if owner in ("docVar", "attr") else ""
         contents.add_run(run, _LOGIN if name == "userId" else Heading((key,) if key else (), None))
@@ -183,16 +197,11 @@ def _add_person(contents: Contents, run: Run, element: Element) -> None:
         if initials := attribute_key(element, "initials"):
             element.set(initials, "".join(word[0] for word in name.split() if word[0].isalpha()))
 
-    if not _NOBODY.fullmatch(run.text):
-        is_login = " " not in run.text and re.search(r"[\d._\\]", run.text)
-        contents.add_string(run.text, store, _LOGIN if is_login else _PERSON)
+    if heading := authors.heading_for(run.text):
+        contents.add_string(run.text, store, heading)
 
 
 def _store_property(element: Element, text: str) -> None:
     if local(element) in _TYPED_PROPERTIES:
         element.tag = sibling_tag(element, "lpwstr")
     element.text = storable(text)
-
-
-def _store_tail(element: Element, text: str) -> None:
-    element.tail = storable(text)

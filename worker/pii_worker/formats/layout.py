@@ -1,10 +1,13 @@
 """Finding the tables on a sheet, which may stand side by side or one below another, and their headers."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 
+from pii_worker.formats.document import Document, Segment
 from pii_worker.formats.grid import Heading, header_score, is_data, read_grid
-from pii_worker.formats.office.archive import TooLargeError
+from pii_worker.formats.sizes import TooLargeError
+from pii_worker.formats.structures import Structure
+from pii_worker.formats.text import compose
 from pii_worker.vocabulary import field_names
 
 Position = tuple[int, int]
@@ -30,6 +33,12 @@ def find_headings(texts: Mapping[Position, str]) -> tuple[dict[Position, Heading
         for columns in _side_by_side(_columns(band)):
             lacks_header |= _read_table(band, columns, headings)
     return headings, lacks_header
+
+
+def with_cells(text: str, cells: Iterable[Segment]) -> Document:
+    """`text` as prose, in which the sorted `cells` are also read under their own keys."""
+    found = [Structure(one.start, one.end, [one], lambda at: (at, ""), is_certain=False) for one in cells]
+    return compose(text, found)._replace(notes=())
 
 
 def _columns(rows: _Rows) -> list[int]:
