@@ -31,7 +31,7 @@ _WHOLE_PACKAGES = (
 _LEFT_OUT = """
     IPython PIL _pytest aiohttp fastapi flax gradio hypothesis jax jinja2 keras matplotlib mypy onnxscript
     pandas pii_trainer pii_worker.commands.gateway pii_worker.gateway pii_worker.redact.spark
-    pyarrow pydantic pyspark pytest
+    pyarrow pydantic pyspark pytest rapidocr
     lxml.builder lxml.html lxml.isoschematron lxml.objectify lxml.sax sqlite3 yaml._yaml yaml.cyaml _yaml
     scipy setuptools sympy tensorflow tkinter torch transformers
 """

@@ -42,7 +42,8 @@ def masked(tmp_path_factory):
         path = folder / "in" / case["file"]
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(read(CASES / case["file"]))
-    assert main(["-f", str(folder / "in"), "-o", str(folder / "out")]) == 0
+        # One at a time, since the files of a run share their values.
+        assert main(["-f", str(path), "-o", str(folder / "out" / case["file"]), "--style", "label"]) == 0
     return folder / "out"
 
 
