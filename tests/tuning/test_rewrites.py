@@ -4,9 +4,8 @@ import pytest
 from onnx import numpy_helper
 
 from pii_installer.onnx.quantiser import relative_error
-from pii_installer.tuning import attention, rewrite
+from pii_installer.tuning import rewrite
 from pii_installer.tuning.rewrite import Changes
-from pii_worker.model import inference
 from tuning.exported import BERT, LLAMA, QWEN, feeds, load, logits, nodes, rewritten, set_attribute
 
 SHAPES = [[1], [40], [40, 7, 23], [300], [300, 290]]
@@ -138,7 +137,3 @@ def test_a_rewritten_or_very_old_graph_is_not_taken_up(tmp_path):
     old.opset_import[0].version = 12
     onnx.save(old, tmp_path / "old.onnx")
     assert rewrite.load(tmp_path / "old.onnx") is None
-
-
-def test_the_worker_stacks_no_window_whose_kernel_depends_on_its_mask():
-    assert 2 * (attention.LONGEST_STACKED + 1) > inference._BATCH_TOKENS

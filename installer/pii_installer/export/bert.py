@@ -11,8 +11,9 @@ from typing import Any
 
 import numpy as np
 import onnx
-from onnx import TensorProto, numpy_helper
+from onnx import TensorProto, helper, numpy_helper
 
+from pii_installer.onnx.attention import attend_padded
 from pii_installer.onnx.builder import MICROSOFT, OWN_PRODUCER, Array, GraphBuilder, integers
 from pii_installer.onnx.quantiser import SCALE_SUFFIX, multiply, quantise, round_weights
 
@@ -87,9 +88,7 @@ class _Encoder:
         positions = emit("Slice", self.weight(f"{block}.position_embeddings.weight"), first, end)
         type_ids = "token_type_ids" if "token_type_ids" in self.graph.inputs else integers(0)
         types = emit("Gather", self.weight(f"{block}.token_type_embeddings.weight"), type_ids)
-        total = emit("Add", emit("Add", words, types), positions)
-        norm = self.weight(f"{block}.LayerNorm.weight"), self.weight(f"{block}.LayerNorm.bias")
-        return emit("LayerNormalization", total, *norm, epsilon=self.config["layer_norm_eps"])
+        return self._norm(block, emit("Add", emit("Add", words, types), positions))
 
     def layer(self, block: str, hidden: str) -> str:
         emit, heads = self.graph.emit, self.config["num_attention_heads"]
@@ -97,7 +96,9 @@ class _Encoder:
         projected = [self._project(name, hidden) for name in names]
         bias = emit("Concat", *(self.weight(f"{name}.bias") for name in names), axis=0)
         mask = emit("Cast", "attention_mask", to=TensorProto.INT32)
-        mixed = emit("MultiHeadAttention", *projected, bias, mask, domain=MICROSOFT, num_heads=heads)
+        operands = [*projected, bias, mask]
+        attention = helper.make_node("MultiHeadAttention", operands, [], domain=MICROSOFT, num_heads=heads)
+        mixed = attend_padded(self.graph, attention)
         hidden = self._add_and_norm(f"{block}.attention.output", hidden, mixed)
         wide = self._project(f"{block}.intermediate.dense", hidden)
         active = emit("BiasGelu", wide, self.weight(f"{block}.intermediate.dense.bias"), domain=MICROSOFT)
@@ -109,11 +110,11 @@ class _Encoder:
         return multiply(self.graph, quantise(self.graph, source), self.weights[name], name=name)
 
     def _add_and_norm(self, block: str, residual: str, source: str) -> str:
-        product = self._project(f"{block}.dense", source)
-        rest = [
-            self.weight(f"{block}.{name}") for name in ("LayerNorm.weight", "LayerNorm.bias", "dense.bias")
-        ]
-        epsilon = self.config["layer_norm_eps"]
-        return self.graph.emit(
-            "SkipLayerNormalization", product, residual, *rest, domain=MICROSOFT, epsilon=epsilon
-        )
+        """SkipLayerNormalization does this in one operator, and takes four times as long on a CPU."""
+        emit = self.graph.emit
+        change = emit("Add", self._project(f"{block}.dense", source), self.weight(f"{block}.dense.bias"))
+        return self._norm(block, emit("Add", change, residual))
+
+    def _norm(self, block: str, source: str) -> str:
+        norm = self.weight(f"{block}.LayerNorm.weight"), self.weight(f"{block}.LayerNorm.bias")
+        return self.graph.emit("LayerNormalization", source, *norm, epsilon=self.config["layer_norm_eps"])

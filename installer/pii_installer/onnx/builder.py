@@ -22,7 +22,7 @@ Floats = NDArray[np.float32]
 
 MICROSOFT = "com.microsoft"
 OWN_PRODUCER = "pii-worker"
-"""How `producer_name` starts in a graph that an export built, which is as fast as tuning could make it."""
+"""How `producer_name` starts in a graph that an export built."""
 # ONNX Runtime's shape inference cannot read external tensors, so small ones stay in the graph.
 _INLINE_BYTES = 1024
 _PAGE = 4096

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from onnx import NodeProto, helper
 
+from pii_installer.onnx.attention import attend, attend_padded
 from pii_installer.onnx.builder import MICROSOFT, Array, GraphBuilder, attribute, integers, scalar
 from pii_installer.tuning.rotary import SWAP_HEADS
 from pii_installer.tuning.trace import Trace
@@ -16,8 +17,6 @@ from pii_installer.tuning.trace import Trace
 _MOVES = ("Reshape", "Transpose", "Expand", "Unsqueeze", "Squeeze")
 # A row that is masked throughout with minus infinity would become NaN, and spread.
 _MASKED = -1e30
-# The worker stacks no longer windows. Up to here one kernel serves all, so neighbours cannot change a result.
-LONGEST_STACKED = 256
 
 
 @dataclass(frozen=True)
@@ -35,6 +34,21 @@ class _Operand:
 def fuse_attention(graph: GraphBuilder, trace: Trace, rotated: Mapping[str, str]) -> int:
     """Replace each block and count them. `rotated` gives some tensors an equal that is laid out by token."""
     return sum(_fuse(graph, trace, rotated, node) for node in graph.nodes("Transpose"))
+
+
+def skip_idle_masks(graph: GraphBuilder, trace: Trace) -> int:
+    """Make attention that is fused already go without its padding mask where it can, and count those."""
+    nodes = [
+        node
+        for node in graph.nodes("MultiHeadAttention")
+        if len(node.output) == 1
+        and [trace.shapes.get(name) for name in node.input[4:] if name] == [(1, trace.tokens)]
+    ]
+    for node in nodes:
+        masked = helper.make_node(node.op_type, node.input[:5], [], domain=node.domain)
+        masked.attribute.extend(node.attribute)
+        graph.redirect(node.output[0], attend_padded(graph, masked))
+    return len(nodes)
 
 
 def _fuse(graph: GraphBuilder, trace: Trace, rotated: Mapping[str, str], last: NodeProto) -> bool:
@@ -184,7 +198,5 @@ def _attend(graph: GraphBuilder, inputs: list[str], mask: str | None, heads: int
     shape = graph.emit("Shape", graph.inputs[0])
     square = graph.emit("Concat", integers(1, 1), graph.emit("Gather", shape, integers(1, 1)), axis=0)
     bias = graph.emit("Expand", graph.emit("Max", mask, scalar(_MASKED)), square)
-    # The flash kernel is faster on long windows, but the operator takes it only when it is given no mask.
-    is_long = graph.emit("Greater", graph.emit("Gather", shape, integers(1)), integers(LONGEST_STACKED))
     is_open = graph.emit("Equal", graph.emit("ReduceMax", graph.emit("Abs", mask), keepdims=0), scalar(0))
-    return graph.emit_choice(graph.emit("And", is_long, is_open), attention(), attention("", "", bias))
+    return attend(graph, is_open, attention(), attention("", "", bias))

@@ -1,4 +1,7 @@
-"""Fuse RMS norms. ONNX Runtime fuses layer norms and activations by itself, but misses these."""
+"""Give each norm its fastest form on a CPU: one operator, with any residual added by another.
+
+ONNX Runtime fuses layer norms and activations by itself, but misses RMS norms.
+"""
 
 from collections.abc import Iterator
 
@@ -6,6 +9,29 @@ from onnx import TensorProto
 
 from pii_installer.onnx.builder import GraphBuilder, attribute
 from pii_installer.tuning.trace import Trace
+
+SKIP_NORMS = ("SkipLayerNormalization", "SkipSimplifiedLayerNormalization")
+_DEFAULT_EPSILON = 1e-12
+
+
+def split_skip_norms(graph: GraphBuilder) -> int:
+    """Replace each norm that adds its own residual, which takes four times as long so, and count them."""
+    nodes = graph.nodes(*SKIP_NORMS)
+    for node in nodes:
+        # After these come the scale, a layer norm's offset, and a bias for the sum.
+        value, residual, *rest = node.input
+        bias_at = 2 if node.op_type == SKIP_NORMS[0] else 1
+        total = graph.emit("Add", value, residual)
+        for bias in filter(None, rest[bias_at:]):
+            total = graph.emit("Add", total, bias)
+        epsilon = attribute(node, "epsilon", _DEFAULT_EPSILON)
+        normed = graph.emit(
+            node.op_type.removeprefix("Skip"), total, *rest[:bias_at], axis=-1, epsilon=epsilon
+        )
+        graph.redirect(node.output[0], normed)
+        for name in filter(None, node.output[3:]):
+            graph.redirect(name, total)
+    return len(nodes)
 
 
 def fuse_norms(graph: GraphBuilder, trace: Trace) -> int:

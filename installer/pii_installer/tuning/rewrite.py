@@ -10,9 +10,9 @@ import onnx
 
 from pii_installer.onnx.builder import OWN_PRODUCER, Array, GraphBuilder
 from pii_installer.onnx.quantiser import Conditioning, choose_conditioning, products_saturate
-from pii_installer.tuning.attention import fuse_attention
+from pii_installer.tuning.attention import fuse_attention, skip_idle_masks
 from pii_installer.tuning.int8 import rewrite_group
-from pii_installer.tuning.norms import fuse_norms
+from pii_installer.tuning.norms import SKIP_NORMS, fuse_norms, split_skip_norms
 from pii_installer.tuning.projections import Projection, find_projections, read_matrix
 from pii_installer.tuning.rotary import fuse_rotary
 from pii_installer.tuning.trace import Trace, observe
@@ -50,12 +50,13 @@ class Changes(NamedTuple):
 def load(path: Path) -> onnx.ModelProto | None:
     """The graph without its external weights, or None if it holds nothing that a rewrite could apply to."""
     model = onnx.load(path, load_external_data=False)
-    if model.producer_name.startswith(OWN_PRODUCER):
-        return None
     graph = GraphBuilder(model, path.parent)
-    return (
-        model if _is_editable(model, graph) and (graph.nodes("Softmax") or find_projections(graph)) else None
-    )
+    if not _is_editable(model, graph):
+        return None
+    if graph.nodes(*SKIP_NORMS):
+        return model
+    is_own = model.producer_name.startswith(OWN_PRODUCER)
+    return model if not is_own and (graph.nodes("Softmax") or find_projections(graph)) else None
 
 
 def study(model: onnx.ModelProto, folder: Path, feeds: Mapping[str, Array]) -> Study:
@@ -77,8 +78,8 @@ def write(found: Study, sites: Collection[Site], path: Path) -> Changes:
         graph = GraphBuilder(found.model, found.folder, data)
         # Each step matches the exporter's nodes, so it must come before the steps that replace those.
         rotated = fuse_rotary(graph, found.trace)
-        attention = fuse_attention(graph, found.trace, dict(rotated))
-        norms = fuse_norms(graph, found.trace)
+        attention = skip_idle_masks(graph, found.trace) + fuse_attention(graph, found.trace, dict(rotated))
+        norms = split_skip_norms(graph) + fuse_norms(graph, found.trace)
         for site in sites:
             rewrite_group(graph, site.projections, site.conditioning, products_saturate())
         graph.save(path)

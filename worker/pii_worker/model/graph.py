@@ -16,6 +16,8 @@ from pii_worker.model.tokens import Ints, Tokenizer
 _INPUT_TYPES: dict[str, type[np.signedinteger[Any]]] = {"tensor(int64)": np.int64, "tensor(int32)": np.int32}
 # A batched window is padded by its own length alone, so its result cannot depend on its neighbours.
 _LENGTH_STEP = 4
+UNMASKED_FROM = 32
+"""From this length, a graph may read a batch without padding by a kernel that rounds differently."""
 
 
 class Output(NamedTuple):
@@ -69,8 +71,13 @@ class Graph:
             return self._static.static_sequence_length
         return min(length + -length % _LENGTH_STEP, self._window) if self.batching else length
 
+    def batch_key(self, tokens: int) -> tuple[int, bool]:
+        """What windows must share to be stacked, for one of this many `tokens`: length and kernel."""
+        length = self.padded_length(tokens)
+        return length, length >= UNMASKED_FROM and length == tokens + len(self._prefix) + len(self._suffix)
+
     def run(self, windows: Sequence[Ints]) -> list[Output]:
-        """The output for each of `windows`, which must all have the same `padded_length`."""
+        """The output for each of `windows`, which must all have the same `batch_key`."""
         first = len(self._prefix)
         shape = (len(windows), self.padded_length(len(windows[0])))
         ids = np.full(shape, self._static.pad_token_id if self._static else 0, np.int64)

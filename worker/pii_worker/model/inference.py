@@ -44,19 +44,19 @@ class Inference:
 
     def _batches(self, windows: Iterable[Ints]) -> Iterator[_Batch | Output]:
         batch: _Batch = []
-        length = 0
+        batch_key = None
         for window in windows:
             key = self._cache.key(b"window", window.tobytes())
             known = self._cache.get(key, Output)
-            own_length = self._graph.padded_length(len(window))
-            if batch and (known is not None or own_length != length):
+            length, _ = own_key = self._graph.batch_key(len(window))
+            if batch and (known is not None or own_key != batch_key):
                 yield batch
                 batch = []
             if known is not None:
                 yield known
                 continue
             batch.append((key, window))
-            length = own_length
+            batch_key = own_key
             if not self._graph.batching or (len(batch) + 1) * length > self._batch_tokens:
                 yield batch
                 batch = []

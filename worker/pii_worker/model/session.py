@@ -25,6 +25,8 @@ _REMEDIES = {
     "directml": "on Windows, install onnxruntime-directml in place of onnxruntime",
 }
 _FATAL_ONLY = 4  # Lesser messages can quote token ids.
+# On a CPU, the operator that this makes takes four times as long as those that it replaces.
+_SLOWER_ON_CPU = {"SkipLayerNormFusion"}
 
 RUNTIME_VERSION: str = onnxruntime.__version__
 
@@ -70,7 +72,11 @@ def open_session(
     settings.add_session_config_entry("session.inter_op.allow_spinning", "0")
     try:
         session = onnxruntime.InferenceSession(
-            str(path), settings, providers=[(PROVIDERS[provider], options or {})], enable_fallback=False
+            str(path),
+            settings,
+            providers=[(PROVIDERS[provider], options or {})],
+            enable_fallback=False,
+            disabled_optimizers=_SLOWER_ON_CPU if provider == "cpu" else set(),
         )
     except Exception as error:  # Its errors share no base class. No text has been read, so they are safe.
         cause = " ".join(str(error).split())[:300]
