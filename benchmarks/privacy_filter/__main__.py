@@ -17,6 +17,8 @@ _ROWS = {
     "install": "time and memory of an install, into CACHE/model",
     "agreement": "top labels and F1 beside FP32 (11 GiB the first time)",
     "speed": "512 and 4,096 tokens beside FP32 (12 GiB)",
+    "open": "the CPU time to open the graph in this ONNX Runtime",
+    "operators": "the time of each operator over 4,096 tokens, on one thread",
     "long": "time, memory, progress and cancelling for one long request",
     "windows": "a long text's labels in windows beside one pass",
     "choice": "one model's column of the table in docs/models.md; without --manifest, the built-in model's",
@@ -50,6 +52,10 @@ def _measure(row: str, options: argparse.Namespace) -> Iterator[str]:
     if row == "install":
         return costs.install(_weights(), options.cache / "model")
     installed = Installed(load_runtime(options.manifest), options.threads)
+    if row == "open":
+        return costs.opening(installed)
+    if row == "operators":
+        return costs.operators(installed, options.data)
     if row == "long":
         return costs.long_request(installed, options.manifest, options.threads, options.data, options.tokens)
     if row == "windows":

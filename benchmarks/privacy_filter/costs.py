@@ -7,19 +7,26 @@ import shutil
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import onnxruntime
+
 from benchmarks.privacy_filter import data
 from benchmarks.privacy_filter.runners import Installed, Reference
+from pii_worker.model.session import RUNTIME_VERSION, open_session
 from pii_worker.model.tokens import Ints
 from pii_worker.monitor import Monitor
 
 _CANCELLED = -32800
 # By length, how often it is timed. Transformers takes a minute over the longer one.
 _RUNS = {512: 5, 4096: 1}
+_PROFILED_RUNS = 3
 
 
 def install(weights: Path, destination: Path) -> Iterator[str]:
@@ -47,6 +54,40 @@ def speed(installed: Installed, reference: Reference, folder: Path) -> Iterator[
             ours, theirs = (statistics.median(run[side][place] for run in times) for side in (0, 1))
             ratio = f"{theirs / ours:.1f} times the speed"
             yield f"{length:,} tokens, {clock} time | {ours:.2f} s; FP32 {theirs:.2f} s; {ratio}"
+
+
+def opening(installed: Installed) -> Iterator[str]:
+    """A table row for opening the graph of `installed`."""
+    start = time.process_time()
+    open_session(installed.graph, installed.threads)
+    yield f"Opening the graph in ONNX Runtime {RUNTIME_VERSION} | {time.process_time() - start:.1f} s of CPU"
+
+
+def operators(installed: Installed, folder: Path) -> Iterator[str]:
+    """A table row for each operator that takes 1% or more of one pass over text from `folder`."""
+    (text,) = installed.tokenizer.encode([data.long_text(folder, installed.tokenizer, max(_RUNS))], Monitor())
+    ids = text.ids[None].astype(np.int64)
+    settings = onnxruntime.SessionOptions()
+    settings.intra_op_num_threads = 1
+    settings.enable_mem_pattern = settings.enable_mem_reuse = False
+    settings.enable_profiling = True
+    with tempfile.TemporaryDirectory() as scratch:
+        settings.profile_file_prefix = str(Path(scratch, "profile"))
+        session = onnxruntime.InferenceSession(installed.graph, settings, ["CPUExecutionProvider"])
+        for _ in range(_PROFILED_RUNS):
+            session.run(None, {"input_ids": ids, "attention_mask": np.ones_like(ids)})
+        events = json.loads(Path(session.end_profiling()).read_bytes())
+    # A node's best time is the one that other programs disturbed least.
+    runs: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
+    for event in events:
+        if event["cat"] == "Node":
+            runs[event["args"]["op_name"], event["name"]].append(event["dur"])
+    times = Counter[str]()
+    for (operator, _), microseconds in runs.items():
+        times[operator] += min(microseconds)
+    for operator, total in [("All operators", times.total()), *times.most_common()]:
+        if (share := total / times.total()) >= 0.01:
+            yield f"{operator} | {total / 1e6:.2f} s, {share:.0%}"
 
 
 def long_request(

@@ -24,7 +24,8 @@ class Installed:
     def __init__(self, manifest: RuntimeManifest, threads: int) -> None:
         self.manifest = manifest
         self.tokenizer = Tokenizer(Path(manifest.model_dir, manifest.tokenizer_path))
-        self._threads = threads
+        self.graph = Path(manifest.model_dir, manifest.model_path)
+        self.threads = threads
 
     def logits(self, rows: Sequence[Ints]) -> list[Floats]:
         """The logits for each of `rows` of token ids, each read in one pass."""
@@ -35,7 +36,7 @@ class Installed:
 
     @cached_property
     def _session(self) -> Any:
-        return open_session(Path(self.manifest.model_dir, self.manifest.model_path), self._threads)
+        return open_session(self.graph, self.threads)
 
 
 class Reference:

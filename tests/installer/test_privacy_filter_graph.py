@@ -27,7 +27,10 @@ def source(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def graph(source):
-    session = open_session(exported(source) / privacy_filter.GRAPH, 1)
+    """With several groups of experts, some of which get no token."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("pii_installer.export.privacy_filter.experts._GROUP", 3)
+        session = open_session(exported(source) / privacy_filter.GRAPH, 1)
 
     def run(ids, mask=None):
         ids = np.atleast_2d(ids).astype(np.int64)

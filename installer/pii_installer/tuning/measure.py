@@ -138,7 +138,7 @@ class Bench:
 
 
 def _open(path: Path) -> Any:
-    return open_session(path, min(allowed_cores(), _MAX_THREADS))
+    return open_session(path, min(allowed_cores(), _MAX_THREADS), spin=False)
 
 
 def _same(first: Output, second: Output) -> bool:

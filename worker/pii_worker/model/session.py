@@ -27,6 +27,8 @@ _REMEDIES = {
 _FATAL_ONLY = 4  # Lesser messages can quote token ids.
 # On a CPU, the operator that this makes takes four times as long as those that it replaces.
 _SLOWER_ON_CPU = {"SkipLayerNormFusion"}
+# Waking a thread can take as long as its share of a small operator, and a graph may have thousands of those.
+_SPIN_MICROSECONDS = 200
 
 RUNTIME_VERSION: str = onnxruntime.__version__
 
@@ -53,11 +55,17 @@ def check_provider(provider: str) -> None:
 
 
 def open_session(
-    path: Path, threads: int | None = None, provider: str | None = None, options: dict[str, str] | None = None
+    path: Path,
+    threads: int | None = None,
+    provider: str | None = None,
+    options: dict[str, str] | None = None,
+    *,
+    spin: bool = True,
 ) -> Any:
     """A session for the graph at `path`, on `threads`, or on every allowed core.
 
-    It runs on `provider` with that provider's `options`, and never falls back to the CPU unasked.
+    It runs on `provider` with that provider's `options`, and never falls back to the CPU unasked. With
+    `spin`, threads wait for a run's next operator awake, which saves time but adds to the CPU time.
     """
     provider = provider or "cpu"
     check_provider(provider)
@@ -68,7 +76,11 @@ def open_session(
     settings.intra_op_num_threads = threads or allowed_cores()
     settings.inter_op_num_threads = 1
     settings.enable_mem_pattern = False  # It keeps a plan for every input shape, without bound.
-    settings.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    # Planning reuse takes time by the square of the nodes in older releases. The arena reuses memory anyway.
+    settings.enable_mem_reuse = False
+    settings.add_session_config_entry("session.intra_op.allow_spinning", str(int(spin)))
+    settings.add_session_config_entry("session.intra_op.spin_duration_us", str(_SPIN_MICROSECONDS * spin))
+    settings.add_session_config_entry("session.force_spinning_stop", "1")  # Between runs, they sleep.
     settings.add_session_config_entry("session.inter_op.allow_spinning", "0")
     try:
         session = onnxruntime.InferenceSession(

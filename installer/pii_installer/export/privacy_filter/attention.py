@@ -4,29 +4,36 @@ A token attends only to those within a fixed reach. So the queries are cut into 
 just the keys from `reach` before it to `reach` after it. A mask hides the keys that are too far from one
 query, or are padding. The heads that share a key head are stacked as more rows of one product.
 
-The sink is one more key in each block. Key and value are all zeros, and the sink's score is added to it.
+The sink is one more key in each block, all zeros, as is its value. To give it its score, every other key's
+score is lowered by that much, through a spare channel of the queries and keys.
 
 Rotary positions count from the start of a block's keys, since only distances matter. A token's arithmetic is
 then the same wherever its block stands, so two windows that start a whole number of blocks apart round alike.
 
-The projections stay in FP32. In INT8 they double the error in the logits, and save under a tenth of the time.
+Keys, values and the output are projected in FP32. In INT8 they change half as many labels again, and save
+a twentieth of the time.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
 from onnx import TensorProto
 
+from pii_installer.export.privacy_filter.balance import Balance
 from pii_installer.export.privacy_filter.config import Architecture
 from pii_installer.export.privacy_filter.layers import Attention, Linear, rotary_tables
-from pii_installer.onnx.builder import MICROSOFT, Array, GraphBuilder, integers, scalar
+from pii_installer.onnx.builder import MICROSOFT, Array, Floats, GraphBuilder, integers, scalar
 
-BLOCK = 64
+BLOCK = 32
 # A shorter text is one block, rounded up to this. Padding within such a step changes none of its arithmetic.
 _SHORT_STEP = 16
 _HIDDEN = -1e30
+# One is used, but products are fastest over a multiple of four.
+_SPARE_CHANNELS = 4
 
 
 @dataclass(frozen=True)
@@ -43,8 +50,6 @@ class Blocks:
     """`[blocks, keys]`: where each key is in the padded text. The sink and absent keys are just past it."""
     mask: str
     """`[batch * blocks, queries, 1, keys]`, to add to the scores."""
-    is_sink: str
-    """`[keys]`: 1 for the last key, else 0."""
 
     @classmethod
     def plan(cls, graph: GraphBuilder, sizes: Architecture) -> Self:
@@ -81,49 +86,81 @@ class Blocks:
         is_near = emit("LessOrEqual", distances, integers(sizes.sliding_window))
         is_seen = emit("Or", emit("And", emit("Cast", is_text, to=TensorProto.BOOL), is_near), is_sink)
         mask = emit("Unsqueeze", emit("Where", is_seen, scalar(0), scalar(_HIDDEN)), integers(2))
-        sink_column = emit("Cast", is_sink, to=TensorProto.FLOAT)
-        return cls(tokens, padding, size, reach, key_count, key_places, mask, sink_column)
+        return cls(tokens, padding, size, reach, key_count, key_places, mask)
 
 
-def add_attention(graph: GraphBuilder, blocks: Blocks, layer: Attention, normed: str) -> str:
-    """Add the attention `layer` to `graph`, reading the tensor `normed` in these `blocks`."""
+def add_attention(
+    graph: GraphBuilder, blocks: Blocks, layer: Attention, normed: str, samples: Array | None
+) -> str:
+    """Add the attention `layer` to `graph`, reading the tensor `normed` in these `blocks`.
+
+    With `samples` of that tensor's rows, the queries are projected in INT8.
+    """
     emit = graph.emit
     padded = emit("Pad", normed, emit("Concat", integers(0, 0, 0, 0), blocks.padding, integers(0), axis=0))
-    heads = [_key_head(graph, blocks, layer, head, padded) for head in range(layer.sizes.num_key_value_heads)]
+    project_queries = partial(_project, graph, padded)
+    if samples is not None:
+        balance = Balance.fit(samples, layer.query.weight)
+        project_queries = partial(balance.project, graph, balance.quantise(graph, padded))
+    heads = [
+        _key_head(graph, blocks, layer, head, padded, project_queries)
+        for head in range(layer.sizes.num_key_value_heads)
+    ]
     shape = emit("Concat", emit("Shape", padded, end=2), integers(-1), axis=0)
     mixed = emit("Reshape", emit("Concat", *heads, axis=2), shape)
     return _project(graph, emit("Slice", mixed, integers(0), blocks.tokens, integers(1)), layer.output)
 
 
-def _key_head(graph: GraphBuilder, blocks: Blocks, layer: Attention, head: int, padded: str) -> str:
+def _key_head(
+    graph: GraphBuilder,
+    blocks: Blocks,
+    layer: Attention,
+    head: int,
+    padded: str,
+    project_queries: Callable[[Linear], str],
+) -> str:
     """`[batch * blocks, queries, channels]` for the query heads that share the key head `head`."""
     emit, sizes = graph.emit, layer.sizes
     depth, sharing = sizes.head_dim, sizes.num_attention_heads // sizes.num_key_value_heads
     tables = rotary_tables(sizes, BLOCK + 2 * sizes.sliding_window + 1)
+    own_queries = layer.query.part(slice(head * sharing * depth, (head + 1) * sharing * depth))
+    own_keys, own_values = (
+        one.part(slice(head * depth, (head + 1) * depth)) for one in (layer.key, layer.value)
+    )
 
     def shaped(name: str, *dimensions: str | int) -> str:
         parts = [integers(size) if isinstance(size, int) else size for size in dimensions]
         return emit("Reshape", name, emit("Concat", *parts, axis=0))
 
-    def projected(linear: Linear, width: int) -> str:
-        return _project(graph, padded, linear.part(slice(head * width, (head + 1) * width)))
-
     def around_each_block(linear: Linear) -> str:
-        with_zero_row = emit("Pad", projected(linear, depth), integers(0, 0, 0, 0, 1, 0))
-        return shaped(emit("Gather", with_zero_row, blocks.key_places, axis=1), -1, blocks.key_count, depth)
+        with_zero_row = emit("Pad", _project(graph, padded, linear), integers(0, 0, 0, 0, 1, 0))
+        keys = emit("Gather", with_zero_row, blocks.key_places, axis=1)
+        return shaped(keys, -1, blocks.key_count, len(linear.bias))
 
-    def turned(name: str, first_position: str | Array) -> str:
-        return emit("RotaryEmbedding", name, first_position, *tables, interleaved=1, domain=MICROSOFT)
+    def turned(name: str, heads: int, first_position: str | Array) -> str:
+        settings = {"interleaved": 1, "num_heads": heads, "rotary_embedding_dim": depth}
+        return emit("RotaryEmbedding", name, first_position, *tables, domain=MICROSOFT, **settings)
 
-    queries = shaped(projected(layer.query, sharing * depth), -1, blocks.size, sharing * depth)
-    queries = shaped(turned(queries, blocks.reach), 0, -1, depth)
-    keys = turned(around_each_block(layer.key), integers(0))
+    wide = depth + _SPARE_CHANNELS
+    queries = project_queries(_with_spare(own_queries, layer.sinks[head * sharing : (head + 1) * sharing]))
+    queries = shaped(
+        turned(shaped(queries, -1, blocks.size, sharing * wide), sharing, blocks.reach), 0, -1, wide
+    )
+    keys = turned(around_each_block(_with_spare(own_keys, [-math.sqrt(depth)])), 1, integers(0))
     scores = emit("FusedMatMul", queries, keys, transB=1, alpha=1 / math.sqrt(depth), domain=MICROSOFT)
-    sinks = emit("Mul", layer.sinks[head * sharing : (head + 1) * sharing, None], blocks.is_sink)
-    scores = emit("Add", emit("Add", shaped(scores, 0, blocks.size, sharing, -1), blocks.mask), sinks)
+    scores = emit("Add", shaped(scores, 0, blocks.size, sharing, -1), blocks.mask)
     shares = shaped(emit("Softmax", scores), 0, -1, blocks.key_count)
-    return shaped(emit("MatMul", shares, around_each_block(layer.value)), 0, blocks.size, -1)
+    return shaped(emit("MatMul", shares, around_each_block(own_values)), 0, blocks.size, -1)
 
 
 def _project(graph: GraphBuilder, source: str, linear: Linear) -> str:
     return graph.emit("Add", graph.emit("MatMul", source, linear.weight.T), linear.bias)
+
+
+def _with_spare(linear: Linear, values: Floats | list[float]) -> Linear:
+    """`linear` with spare channels after each head's, the first of which holds that head's of `values`."""
+    heads, inputs = len(values), linear.weight.shape[1]
+    weight = np.pad(linear.weight.reshape(heads, -1, inputs), [(0, 0), (0, _SPARE_CHANNELS), (0, 0)])
+    bias = np.pad(linear.bias.reshape(heads, -1), [(0, 0), (0, _SPARE_CHANNELS)])
+    bias[:, -_SPARE_CHANNELS] = values
+    return Linear(weight.reshape(-1, inputs), bias.ravel())

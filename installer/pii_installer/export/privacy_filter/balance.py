@@ -10,7 +10,7 @@ from typing import Self
 
 from pii_installer.export.privacy_filter.layers import Linear
 from pii_installer.onnx.builder import Array, Floats, GraphBuilder
-from pii_installer.onnx.quantiser import Conditioning, smoothing_for
+from pii_installer.onnx.quantiser import Conditioning, Quantised, multiply, quantise, smoothing_for
 
 
 @dataclass(frozen=True)
@@ -26,10 +26,11 @@ class Balance:
         mean = samples.mean(axis=0)
         return cls(mean, Conditioning(smoothing_for(samples - mean, weights)))
 
-    def in_graph(self, graph: GraphBuilder, name: str) -> str:
-        """Add the nodes that balance the tensor `name` of `graph`."""
-        return self.conditioning.in_graph(graph, graph.emit("Sub", name, self.mean))
+    def quantise(self, graph: GraphBuilder, name: str) -> Quantised:
+        """Add the nodes that balance the tensor `name` of `graph`, and round it to 8 bits."""
+        return quantise(graph, self.conditioning.in_graph(graph, graph.emit("Sub", name, self.mean)))
 
-    def undone(self, linear: Linear) -> Linear:
-        """The layer that gives the results of `linear` from balanced inputs."""
-        return Linear(self.conditioning.on_weights(linear.weight), linear(self.mean))
+    def project(self, graph: GraphBuilder, source: Quantised, linear: Linear) -> str:
+        """Add `linear` to `graph`, reading rows of what `quantise` gave."""
+        product = multiply(graph, source, self.conditioning.on_weights(linear.weight))
+        return graph.emit("Add", product, linear(self.mean))

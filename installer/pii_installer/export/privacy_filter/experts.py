@@ -16,6 +16,8 @@ from pii_installer.onnx.quantiser import Conditioning, Quantised, multiply, quan
 
 _ROTATED_CHANNELS = 32
 _SAMPLED_OUTPUTS = 16
+# The activations of so many experts are computed together. Those of all would not fit in the CPU's cache.
+_GROUP = 8
 
 
 def add_experts(graph: GraphBuilder, layer: Experts, normed: str, samples: Array) -> str:
@@ -37,41 +39,47 @@ def add_experts(graph: GraphBuilder, layer: Experts, normed: str, samples: Array
 
     balance = Balance.fit(samples, layer.gate_up.weight[:, ::_SAMPLED_OUTPUTS].reshape(-1, width))
     tokens = emit("Div", order, integers(per_token))
-    source = Quantised(
-        *(emit("Gather", part, tokens) for part in quantise(graph, balance.in_graph(graph, rows)))
-    )
-    results = _run_sorted(graph, layer, source, counts, balance)
+    source = Quantised(*(emit("Gather", part, tokens) for part in balance.quantise(graph, rows)))
+    inputs = list(enumerate(_split(graph, source, counts, sizes.num_local_experts)))
+    groups = [dict(inputs[first : first + _GROUP]) for first in range(0, len(inputs), _GROUP)]
+    outputs = [output for group in groups for output in _run_group(graph, layer, group, counts, balance)]
+    results = emit("Concat", *outputs, axis=0)
 
     shares = emit("Unsqueeze", emit("Softmax", best_scores), integers(1))
     return emit("Reshape", emit("MatMul", shares, emit("Gather", results, way_back)), emit("Shape", normed))
 
 
-def _run_sorted(graph: GraphBuilder, layer: Experts, source: Quantised, counts: str, balance: Balance) -> str:
-    """The experts' results for rows that are sorted by expert. `counts` says how many each one has."""
+def _split(graph: GraphBuilder, rows: Quantised, counts: str, parts: int) -> list[Quantised]:
+    # Older runtimes give the peaks of no rows the shape of those rows.
+    peaks = graph.emit("Reshape", rows.peaks, integers(-1, 1))
+    return list(
+        map(Quantised, *(graph.emit_many(parts, "Split", name, counts) for name in (rows.levels, peaks)))
+    )
+
+
+def _run_group(
+    graph: GraphBuilder, layer: Experts, group: dict[int, Quantised], counts: str, balance: Balance
+) -> list[str]:
+    """The results of the experts in `group`, which has their rows. `counts` has every expert's number."""
     emit, sizes = graph.emit, layer.sizes
-    limit, inner = sizes.swiglu_limit, sizes.intermediate_size
-
-    def by_expert(rows: Quantised) -> enumerate[Quantised]:
-        parts = (graph.emit_many(sizes.num_local_experts, "Split", name, counts) for name in rows)
-        return enumerate(map(Quantised, *parts))
-
-    def product(rows: Quantised, linear: Linear) -> str:
-        return emit("Add", multiply(graph, rows, linear.weight), linear.bias)
+    limit, alpha, inner = sizes.swiglu_limit, sizes.swiglu_alpha, sizes.intermediate_size
 
     # The formula adds 1 to `up` after clipping it. Here the 1 is in the bias, and the clip is moved to match.
     gates, ups = [], []
-    for expert, rows in by_expert(source):
-        both = balance.undone(layer.gate_up.part(expert))
-        gates.append(product(rows, both.part(slice(inner))))
-        ups.append(product(rows, Linear(both.weight[inner:], both.bias[inner:] + 1)))
+    for expert, rows in group.items():
+        weight, bias = layer.gate_up.part(expert)
+        gates.append(balance.project(graph, rows, Linear(weight[:inner], bias[:inner])))
+        ups.append(balance.project(graph, rows, Linear(weight[inner:], bias[inner:] + 1)))
     gate = emit("Clip", emit("Concat", *gates, axis=0), "", scalar(limit))
     up = emit("Clip", emit("Concat", *ups, axis=0), scalar(1 - limit), scalar(1 + limit))
-    active = emit("Mul", emit("QuickGelu", gate, alpha=sizes.swiglu_alpha, domain=MICROSOFT), up)
+    active = emit("Mul", emit("QuickGelu", gate, alpha=alpha, domain=MICROSOFT), up)
 
     # Which of these channels are large differs from token to token, so they are rotated, not smoothed.
-    conditioning = Conditioning(block=0 if inner % _ROTATED_CHANNELS else _ROTATED_CHANNELS)
-    results = [
-        product(rows, Linear(conditioning.on_weights(layer.down.weight[expert]), layer.down.bias[expert]))
-        for expert, rows in by_expert(quantise(graph, conditioning.in_graph(graph, active)))
-    ]
-    return emit("Concat", *results, axis=0)
+    rotation = Conditioning(block=0 if inner % _ROTATED_CHANNELS else _ROTATED_CHANNELS)
+    own_counts = emit("Gather", counts, integers(*group))
+    parts = _split(graph, quantise(graph, rotation.in_graph(graph, active)), own_counts, len(group))
+    results = []
+    for expert, rows in zip(group, parts, strict=True):
+        weight, bias = layer.down.part(expert)
+        results.append(emit("Add", multiply(graph, rows, rotation.on_weights(weight)), bias))
+    return results

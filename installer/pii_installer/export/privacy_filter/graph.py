@@ -17,7 +17,7 @@ from pii_installer.export.privacy_filter.layers import Attention, Experts, read_
 from pii_installer.onnx.builder import OWN_PRODUCER, Floats, GraphBuilder
 from pii_installer.progress import progress_bar
 
-_PRODUCER = f"{OWN_PRODUCER} privacy filter graph 1"
+_PRODUCER = f"{OWN_PRODUCER} privacy filter graph 2"
 
 
 def write_graph(checkpoint: Checkpoint, sample_ids: Sequence[int], path: Path, data_path: Path) -> None:
@@ -32,7 +32,8 @@ def write_graph(checkpoint: Checkpoint, sample_ids: Sequence[int], path: Path, d
         graph = GraphBuilder.token_classifier(_PRODUCER, ["input_ids", "attention_mask"], labels, data)
         stream = _Stream(graph, checkpoint, sample_ids)
         for layer in range(sizes.num_hidden_layers):
-            stream.attend(Attention.read(checkpoint, layer))
+            # The first layer's queries do not bear rounding. The others' lose nothing by it.
+            stream.attend(Attention.read(checkpoint, layer), rounded=layer > 0)
             stream.consult(Experts.read(checkpoint, layer))
             bar.update()
         normed = stream.normed(checkpoint.floats("model.norm.weight", sizes.hidden_size))
@@ -58,10 +59,13 @@ class _Stream:
         epsilon = self._sizes.rms_norm_eps
         return self._graph.emit("SimplifiedLayerNormalization", self._hidden, scale, axis=-1, epsilon=epsilon)
 
-    def attend(self, layer: Attention) -> None:
-        change = add_attention(self._graph, self._blocks, layer, self.normed(layer.norm))
+    def attend(self, layer: Attention, *, rounded: bool) -> None:
+        rows = rms_norm(self._sample, layer.norm, self._sizes)
+        change = add_attention(
+            self._graph, self._blocks, layer, self.normed(layer.norm), rows if rounded else None
+        )
         self._hidden = self._graph.emit("Add", self._hidden, change)
-        self._sample += layer.run(rms_norm(self._sample, layer.norm, self._sizes))
+        self._sample += layer.run(rows)
 
     def consult(self, layer: Experts) -> None:
         rows = rms_norm(self._sample, layer.norm, self._sizes)
