@@ -25,6 +25,7 @@ class Entry(Record, frozen=True, kw_only=True):
     min_runtime: str
     """The oldest ONNX Runtime that it is safe on."""
     files: tuple[FileEntry, ...]
+    """A size of 0 is not known. The hash alone then pins the file."""
     export_as: str | None = None
     """If `files` are a checkpoint from which the variant is exported, its `model_type`."""
     variant: Variant
@@ -37,7 +38,10 @@ class Entry(Record, frozen=True, kw_only=True):
 def entries() -> tuple[Entry, ...]:
     """Every variant of every model, each model's default first."""
     text = resources.files("pii_manifests").joinpath("catalog.toml").read_text(encoding="utf-8")
-    return msgspec.convert(tomllib.loads(text)["entry"], tuple[Entry, ...])
+    listed = tomllib.loads(text)["entry"]
+    for entry in listed:
+        entry["files"] = [FileEntry(**{"size": 0} | file) for file in entry["files"]]
+    return msgspec.convert(listed, tuple[Entry, ...])
 
 
 def find(repo_id: str, revision: str, variant_id: str | None) -> Entry | None:

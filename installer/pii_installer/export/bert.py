@@ -15,7 +15,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from pii_installer.onnx.attention import attend_padded
 from pii_installer.onnx.builder import MICROSOFT, OWN_PRODUCER, Array, GraphBuilder, integers
-from pii_installer.onnx.quantiser import SCALE_SUFFIX, multiply, quantise, round_weights
+from pii_installer.onnx.quantiser import SCALE_SUFFIX, look_up, multiply, quantise
 
 _PRODUCER = f"{OWN_PRODUCER} bert graph 1"
 # These number positions from just after the padding token's id.
@@ -79,10 +79,7 @@ class _Encoder:
 
     def embed(self, block: str) -> str:
         emit, table = self.graph.emit, f"{block}.word_embeddings.weight"
-        levels, scales = round_weights(self.weights[table], saturating=False)
-        rows = emit("Gather", self.graph.add_constant(levels, table), "input_ids")
-        sizes = emit("Gather", self.graph.add_constant(scales[:, None], table + SCALE_SUFFIX), "input_ids")
-        words = emit("Mul", emit("Cast", rows, to=TensorProto.FLOAT), sizes)
+        words = look_up(self.graph, self.weights[table], "input_ids", table)
         first = integers(first_position(self.config))
         end = emit("Add", emit("Shape", "input_ids", start=1), first)
         positions = emit("Slice", self.weight(f"{block}.position_embeddings.weight"), first, end)

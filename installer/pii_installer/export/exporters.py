@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Protocol
 
-from pii_installer.export import classifier, privacy_filter
+from pii_installer.export import classifier, pii_tracer, privacy_filter
 from pii_installer.sources.source import Source
 
 
@@ -33,7 +33,7 @@ class Exporter(Protocol):
         """Write the model in `source_folder` to `out_folder` as a graph, with its config and tokenizer."""
 
 
-_EXPORTERS: tuple[Exporter, ...] = (privacy_filter, classifier)
+_EXPORTERS: tuple[Exporter, ...] = (privacy_filter, pii_tracer, classifier)
 
 
 def exporter_for(config: Mapping[str, Any]) -> Exporter:

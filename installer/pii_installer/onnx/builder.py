@@ -175,6 +175,11 @@ class GraphBuilder:
         """Make everything that reads `old` read `new`."""
         self._producers[old] = helper.make_node("Identity", [new], [old], self._new_name("Identity"))
 
+    def add_output(self, name: str, source: str, shape: Sequence[str | int]) -> None:
+        """Make the float tensor `source`, which has this `shape`, an output called `name`."""
+        self._model.graph.output.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, shape))
+        self.redirect(name, source)
+
     def save(self, path: Path) -> None:
         """Write the graph to `path`, which must be in the same folder as `data`."""
         path.write_bytes(self.to_model().SerializeToString())

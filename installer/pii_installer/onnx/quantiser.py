@@ -26,6 +26,7 @@ _BLOCKS = (64, 32)
 # Conditioning costs time in every run, so it has to cut the error by this factor.
 _WORTHWHILE = 1.15
 _SAMPLED_OUTPUTS = 256
+_ROWS = 8192
 
 
 @dataclass(frozen=True)
@@ -128,6 +129,16 @@ def multiply(
     stored_scales = graph.add_constant(scales / 127, name and name + SCALE_SUFFIX)
     operands = (source.levels, stored_levels, source.peaks, stored_scales)
     return graph.emit("MatMulIntegerToFloat", *operands, _ZERO, domain=MICROSOFT)
+
+
+def look_up(graph: GraphBuilder, table: Floats, indexes: str, name: str) -> str:
+    """Add the rows of `table` at the tensor `indexes` to `graph`. `name` is as for `multiply`."""
+    # In parts, since a vocabulary's table can be a quarter of a model.
+    parts = [round_weights(rows, saturating=False) for rows in np.array_split(table, 1 + len(table) // _ROWS)]
+    levels, scales = (np.concatenate(column) for column in zip(*parts, strict=True))
+    rows = graph.emit("Gather", graph.add_constant(levels, name), indexes)
+    sizes = graph.emit("Gather", graph.add_constant(scales[:, None], name + SCALE_SUFFIX), indexes)
+    return graph.emit("Mul", graph.emit("Cast", rows, to=TensorProto.FLOAT), sizes)
 
 
 def choose_conditioning(samples: Floats, weights: Floats, saturating: bool) -> tuple[Conditioning, float]:

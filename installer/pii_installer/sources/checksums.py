@@ -49,14 +49,21 @@ def stated_by(name: str, files: Iterable[FileEntry]) -> Iterator[tuple[str, Clai
 
 
 def recognise(files: Iterable[FileEntry]) -> catalog.Entry | None:
-    """The catalog's model that `files` are a copy of: one intact graph or weight file shows which."""
+    """The catalog's model that `files` are a copy of: one intact graph or weight file shows which.
+
+    Of several with the same weights, it is the one that has the same config too.
+    """
     digests = {file.sha256 for file in files}
-    for entry in catalog.entries():
-        weights = {entry.variant.model_path, *(entry.variant.external_data_paths or ())}
-        weights |= {file.path for file in entry.files if file.path.endswith(".safetensors")}
-        if any(file.sha256 in digests for file in entry.files if file.path in weights):
-            return entry
-    return None
+
+    def shared(entry: catalog.Entry) -> set[str]:
+        return {file.path for file in entry.files if file.sha256 in digests}
+
+    def has_weights(entry: catalog.Entry) -> bool:
+        graph = {entry.variant.model_path, *(entry.variant.external_data_paths or ())}
+        return any(path in graph or path.endswith(".safetensors") for path in shared(entry))
+
+    candidates = filter(has_weights, catalog.entries())
+    return max(candidates, key=lambda entry: entry.variant.config_path in shared(entry), default=None)
 
 
 def stated_by_catalog(entry: catalog.Entry, file: FileEntry, *, vouched: bool) -> Iterator[Claim]:
@@ -67,7 +74,7 @@ def stated_by_catalog(entry: catalog.Entry, file: FileEntry, *, vouched: bool) -
     for pin in entry.files:
         same_name = posixpath.basename(pin.path) == posixpath.basename(file.path)
         if pin.sha256 == file.sha256 or (same_name and pin.path in role_paths(entry.variant) and not vouched):
-            yield Claim("catalog", pin.sha256, pin.size)
+            yield Claim("catalog", pin.sha256, pin.size or None)
 
 
 def compare(source: Source, file: FileEntry, claims: Sequence[Claim]) -> tuple[str, ...]:

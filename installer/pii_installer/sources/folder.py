@@ -80,6 +80,11 @@ def open_folder(path: Path, *, skip: Path) -> Folder:
     raise ModelError("model_missing", f"{path} needs its config.json and tokenizer.json; put them beside it")
 
 
+def flat_folder(path: Path) -> Folder:
+    """The files that lie directly in the folder `path`."""
+    return Folder(path, frozenset(file.name for file in path.glob("[!.]*")))
+
+
 def is_graph(path: str) -> bool:
     """Whether `path` names an ONNX graph."""
     return path.lower().endswith(".onnx")

@@ -84,7 +84,7 @@ def open_pinned(entry: catalog.Entry, downloads: Path) -> Repository:
 
     The pins say all there is to know, so the Hub is not asked until a file is needed.
     """
-    listing = {file.path: Claim("catalog", file.sha256, file.size) for file in entry.files}
+    listing = {file.path: Claim("catalog", file.sha256, file.size or None) for file in entry.files}
     return Repository(Origin(entry.repo_id, entry.revision), listing, downloads)
 
 

@@ -63,6 +63,15 @@ def _open_remote(
         name, variant_id = entry.repo_id, entry.variant.id
         if pinned := catalog.find(name, revision or entry.revision, variant_id):
             return _open_pinned(pinned, location)
+    # A checkpoint is exported by code that was written for the pinned revision, so that is the default.
+    for entry in catalog.entries():
+        if (
+            entry.export_as
+            and entry.repo_id.lower() == name.lower()
+            and variant_id in (None, entry.variant.id)
+            and revision in (None, entry.revision)
+        ):
+            return _open_pinned(entry, location)
     repository = hub.open_repository(name, revision, downloads(location))
     if pinned := catalog.find(name, repository.origin.revision, variant_id):
         return _open_pinned(pinned, location)
@@ -74,7 +83,8 @@ def _open_pinned(entry: catalog.Entry, location: Location) -> tuple[Source, Plan
     plan = Plan(family=families.named(entry.adapter), variant=entry.variant, pinned=entry)
     if entry.export_as is not None:
         exporter = exporter_for({"model_type": entry.export_as})
-        inputs = (*(file.path for file in entry.files), *filter(None, [entry.variant.calibration_path]))
+        paths = [file.path for file in entry.files if file.path != "LICENSE"]
+        inputs = (*paths, *filter(None, [entry.variant.calibration_path]))
         plan = replace(plan, exporter=exporter, export_from=inputs)
     return source, plan
 

@@ -57,11 +57,6 @@ def exported_variant(source: Source, exporter: Exporter) -> tuple[Variant, Famil
     """The variant that `exporter` would make of the checkpoint in `source`, and its family."""
     config, root = exporter.standard_config(read_object(source, CONFIG)), PurePosixPath()
     family = _family(source, root, config)
-    if family is families.PII_TRACER:
-        raise ModelError(
-            "unsupported_model",
-            f"this architecture cannot be exported here; run `pii-install {family.catalog_name}`",
-        )
     variant = _variant(source, exporter.VARIANT_ID, "int8", exporter.GRAPH, root, family, config)
     if exporter.WINDOW_AND_OVERLAP is not None:
         window, stride = exporter.WINDOW_AND_OVERLAP

@@ -132,7 +132,8 @@ def _compare_all(
     stated = [*checksums.stated_in_files(source, checked)]
     if installed := plan.installed:
         stated += checksums.stated_by("installed manifest", installed.files)
-        if pins := catalog.find(installed.repo_id, installed.revision, installed.variant_id):
+        pins = catalog.find(installed.repo_id, installed.revision, installed.variant_id)
+        if pins and not pins.export_as:  # Those pins are of the files before the export.
             stated += checksums.stated_by("catalog", pins.files)
     claims: defaultdict[str, list[Claim]] = defaultdict(list)
     for path, claim in stated:

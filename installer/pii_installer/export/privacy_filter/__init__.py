@@ -10,11 +10,9 @@ from pii_installer.export.files import CALIBRATION, CONFIG, TOKENIZER
 from pii_installer.export.privacy_filter.checkpoint import Checkpoint, weight_files
 from pii_installer.export.privacy_filter.config import standard_config
 from pii_installer.export.privacy_filter.graph import write_graph
-from pii_installer.probes import PROBES, SAMPLE
+from pii_installer.export.sample import sample_ids
 from pii_installer.sources.source import Source, read_object
 from pii_manifests import ModelError, documents, families
-from pii_worker.model.tokens import Tokenizer
-from pii_worker.monitor import Monitor
 
 __all__ = [
     "GRAPH",
@@ -62,17 +60,8 @@ def input_files(source: Source) -> tuple[str, ...]:
 def export_int8(source_folder: Path, out_folder: Path) -> None:
     """Write the graph for the checkpoint in `source_folder` to `out_folder`, with the files that it needs."""
     checkpoint = Checkpoint(source_folder)
-    tokenizer = Tokenizer(source_folder / TOKENIZER)
-    if tokenizer.size > checkpoint.architecture.vocab_size:
-        raise ModelError(
-            "invalid_model",
-            f"{TOKENIZER} has more tokens than the model knows; put the model's own tokenizer beside it",
-        )
-    (sample,) = tokenizer.encode(["\n".join([SAMPLE, *PROBES])], Monitor())
-    del tokenizer  # It is large.
-    write_graph(
-        checkpoint, sample.ids[:_SAMPLE_TOKENS].tolist(), out_folder / GRAPH, out_folder / f"{GRAPH}.data"
-    )
+    sample = sample_ids(source_folder, checkpoint.architecture.vocab_size, _SAMPLE_TOKENS)
+    write_graph(checkpoint, sample, out_folder / GRAPH, out_folder / f"{GRAPH}.data")
     for name in (CONFIG, TOKENIZER, CALIBRATION):
         if (source_folder / name).exists():
             shutil.copyfile(source_folder / name, out_folder / name)

@@ -12,6 +12,7 @@ import numpy as np
 
 from pii_installer.export.privacy_filter.checkpoint import Checkpoint
 from pii_installer.export.privacy_filter.config import Architecture
+from pii_installer.export.sample import softmax
 from pii_installer.onnx.builder import Array, Floats
 
 
@@ -116,7 +117,7 @@ class Attention:
         distances = np.abs(np.subtract.outer(np.arange(tokens), np.arange(tokens)))
         scores[..., distances > sizes.sliding_window] = -np.inf
         sinks = np.broadcast_to(self.sinks.reshape(*scores.shape[:2], 1, 1), (*scores.shape[:3], 1))
-        mixed: Array = _softmax(np.concatenate([scores, sinks], axis=-1))[..., :-1] @ heads(self.value)
+        mixed: Array = softmax(np.concatenate([scores, sinks], axis=-1))[..., :-1] @ heads(self.value)
         return self.output(mixed.transpose(2, 0, 1, 3).reshape(tokens, -1))
 
 
@@ -154,7 +155,7 @@ class Experts:
         limit, alpha = self.sizes.swiglu_limit, self.sizes.swiglu_alpha
         scores = self.router(normed)
         chosen = np.argsort(-scores)[:, : self.sizes.num_experts_per_tok]
-        shares = _softmax(np.take_along_axis(scores, chosen, axis=1))
+        shares = softmax(np.take_along_axis(scores, chosen, axis=1))
         result = np.zeros_like(normed)
         for expert in np.unique(chosen).tolist():
             tokens, places = np.nonzero(chosen == expert)
@@ -164,9 +165,3 @@ class Experts:
             active = gate * sigmoid * (np.clip(up, -limit, limit) + 1)
             result[tokens] += self.down.part(expert)(active) * shares[tokens, places, None]
         return result
-
-
-def _softmax(scores: Array) -> Array:
-    weights: Array = np.exp(scores - scores.max(axis=-1, keepdims=True))
-    weights /= weights.sum(axis=-1, keepdims=True)
-    return weights

@@ -18,10 +18,12 @@ ENTITIES = (
     "secret",
     "other_pii",
 )
+LABELS = bioes_labels(ENTITIES)
+SENSITIVITY_OUTPUT = "sensitivity_logits"
 _REQUIRED = {
     "model_type": "pii_masking",
     "architectures": ["PiiMaskingModel"],
-    "num_token_labels": 37,
+    "num_token_labels": len(LABELS),
     "max_seq_len": 4096,
 }
 
@@ -35,7 +37,7 @@ def load(config: Config, scheme: TagScheme, calibration: Config) -> Adapter:
         raise ModelError(
             "invalid_model", "`backbone` in the model's config must be bidirectional, not causal"
         )
-    tags = parse_tags(bioes_labels(ENTITIES), scheme)
+    tags = parse_tags(LABELS, scheme)
     into_begin = tags.having("B")[None, :] * bias_value(config, "viterbi_b_bias", "config")
     out_of_end = tags.having("E")[:, None] * bias_value(config, "viterbi_e_bias", "config")
     return Adapter(
@@ -45,7 +47,7 @@ def load(config: Config, scheme: TagScheme, calibration: Config) -> Adapter:
         final_tie_takes_lowest=True,
         token_score=_raw_logit,
         span_score=sigmoid,
-        sensitivity_output="sensitivity_logits",
+        sensitivity_output=SENSITIVITY_OUTPUT,
     )
 
 
