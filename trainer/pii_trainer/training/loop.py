@@ -18,6 +18,7 @@ from pii_manifests.files import write_atomically
 from pii_trainer.training.windows import Window, batches
 
 SAVE_EVERY_SECONDS = 30
+_QUICKLY_SAVED_WEIGHTS = 5_000_000
 _MOST_WARM_UP_STEPS = 60
 _READING_BATCH_TOKENS = 2048
 
@@ -60,6 +61,8 @@ def fit(
     first = _restore(checkpoint, weights, optimizer) if checkpoint and checkpoint.exists() else 0
     # Dropout stays off: on a CPU it costs more time than it repays.
     model.eval()
+    # A large model's checkpoint takes seconds to write.
+    interval = SAVE_EVERY_SECONDS * max(1, sum(weight.numel() for weight in weights) / _QUICKLY_SAVED_WEIGHTS)
     saved_at = time.monotonic()
     with tqdm(total=len(steps), initial=first, unit="step", desc="training", disable=None) as bar:
         for step in range(first, len(steps)):
@@ -75,7 +78,7 @@ def fit(
             optimizer.zero_grad()
             bar.set_postfix(loss=f"{loss.item():.4f}", refresh=False)
             bar.update()
-            if checkpoint and (step + 1 == len(steps) or time.monotonic() - saved_at >= SAVE_EVERY_SECONDS):
+            if checkpoint and (step + 1 == len(steps) or time.monotonic() - saved_at >= interval):
                 _save(checkpoint, weights, optimizer, step + 1)
                 saved_at = time.monotonic()
             if after_epoch and step in epoch_ending_at:
@@ -113,8 +116,7 @@ def _log_probabilities(model: PreTrainedModel, batch: Sequence[Window]) -> Tenso
 def _loss(rows: Tensor, batch: Sequence[Window]) -> Tensor:
     """Minus the log of the probability left to allowed tags, plus the divergence from any teacher."""
     allowed = torch.from_numpy(np.concatenate([window.allowed for window in batch])).to(rows.device)
-    costs = np.concatenate([np.where(window.allowed[:, 0], 1, window.miss_cost) for window in batch])
-    loss = -rows.masked_fill(~allowed, -torch.inf).logsumexp(-1) @ torch.from_numpy(costs).to(rows)
+    loss = -rows.masked_fill(~allowed, -torch.inf).logsumexp(-1).sum()
     for window, own in zip(batch, rows.split([len(window.ids) for window in batch]), strict=True):
         if window.teacher is not None:
             teacher = torch.from_numpy(window.teacher).to(rows)

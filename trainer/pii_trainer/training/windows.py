@@ -11,6 +11,9 @@ from tokenizers import Tokenizer
 from pii_trainer.datasets import Example
 from pii_worker.text.spans import Span
 
+UNKNOWN = "?"
+"""The label of a span whose tokens may have any tag."""
+
 _SURROGATES = dict.fromkeys(range(0xD800, 0xE000), "\ufffd")
 
 
@@ -18,14 +21,12 @@ _SURROGATES = dict.fromkeys(range(0xD800, 0xE000), "\ufffd")
 class Window:
     """`allowed[token, tag]` is true for each tag that the labels do not rule out.
 
-    `teacher`, if present, is another model's probability for each token and tag. `miss_cost` is how many
-    times a token counts in the loss if it is part of a value.
+    `teacher`, if present, is another model's probability for each token and tag.
     """
 
     ids: NDArray[np.int64]
     allowed: NDArray[np.bool_]
     teacher: NDArray[np.float16] | None = None
-    miss_cost: float = 1.0
 
 
 def kinds_of(tags: Iterable[str]) -> list[str]:
@@ -68,9 +69,11 @@ def allowed_tags(
         if not tokens.size:
             continue
         first, last = tokens[0], tokens[-1]
-        prefixes = "S" if first == last else "B" + "I" * (last - first - 1) + "E"
         taken[first : last + 1] = True
-        allowed[first : last + 1] = False
+        allowed[first : last + 1] = span.label == UNKNOWN
+        if span.label == UNKNOWN:
+            continue
+        prefixes = "S" if first == last else "B" + "I" * (last - first - 1) + "E"
         allowed[np.arange(first, last + 1), [tags.index(f"{p}-{span.label}") for p in prefixes]] = True
     return allowed
 
