@@ -6,9 +6,12 @@ import onnxruntime
 import pytest
 
 import standins
+from pii_manifests import catalog, documents
+from pii_manifests.manifest import installation_id
+from pii_manifests.store import installation_folder, store_root
 from pii_worker import ModelError
 from pii_worker.model.decoding import Entity
-from pii_worker.opf import OPF, DecodeOptions, redact, redactor
+from pii_worker.opf import OPF, DecodeOptions, checkpoints, redact, redactor
 from pii_worker.opf.results import make_result
 
 TEXT = "😀 ask Alice Wu, or ada@example.com: hunter"
@@ -118,3 +121,41 @@ def test_a_bad_checkpoint_is_explained(tmp_path, name, cause):
     (tmp_path / "empty").mkdir()
     with pytest.raises(ModelError, match=cause):
         OPF(model=tmp_path / name).redact("Alice")
+
+
+@pytest.fixture
+def installs(monkeypatch, manifest):
+    """What pii-install is asked for. It gives the stand-in, whatever that is."""
+    sources = []
+
+    def install(source, output):
+        sources.append(source)
+        output.parent.mkdir(parents=True, exist_ok=True)
+        output.write_bytes(documents.encode(documents.load_runtime(manifest)))
+
+    monkeypatch.setattr(checkpoints, "_install", install)
+    return sources
+
+
+def test_only_a_model_that_is_named_is_downloaded(installs, tmp_path, monkeypatch):
+    with pytest.raises(ModelError, match="not installed; run `pii-install privacy-filter`"):
+        OPF().redact(TEXT)
+    (tmp_path / ".opf/privacy_filter").mkdir(parents=True)
+    (tmp_path / ".opf/privacy_filter/model.safetensors").touch()
+    with pytest.raises(ModelError, match=r"no tokenizer\.json.*set OPF_CHECKPOINT"):
+        OPF().redact(TEXT)
+    assert installs == []
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "privacy-filter").mkdir()
+    assert OPF(model="privacy-filter").redact(TEXT).redacted_text == MASKED
+    assert installs == ["privacy-filter"]
+
+
+def test_the_published_model_is_the_default_once_it_is_installed(installs, manifest, tmp_path):
+    entry = catalog.default("privacy-filter")
+    folder = installation_folder(
+        store_root(), installation_id(entry.repo_id, entry.revision, entry.variant.id)
+    )
+    folder.mkdir(parents=True)
+    (folder / "run.json").write_bytes(documents.encode(documents.load_runtime(manifest)))
+    assert (OPF().redact(TEXT).redacted_text, installs) == (MASKED, [])

@@ -63,3 +63,10 @@ def test_refusals(run, tmp_path, arguments, code, cause):
     status, out, err = run(*arguments)
     assert (status, out) == (code, "")
     assert cause in err
+
+
+def test_a_flag_alone_downloads_nothing(capfd, tmp_path):
+    assert main(["--device", "cpu", "ask Alice"]) == 1
+    out, err = capfd.readouterr()
+    assert (out, "run `pii-install privacy-filter`" in err) == ("", True)
+    assert not (tmp_path / "store").exists()

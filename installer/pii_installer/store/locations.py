@@ -19,7 +19,7 @@ from pii_installer.progress import Report
 from pii_manifests import ModelError, documents
 from pii_manifests.files import sha256_file
 from pii_manifests.manifest import InstalledManifest, RuntimeManifest
-from pii_manifests.store import store_root
+from pii_manifests.store import installation_folder, store_root
 from pii_manifests.values import MANIFEST_NAME
 
 RECORD = documents.RUNTIME_MANIFEST_NAME
@@ -57,7 +57,7 @@ class Store:
 
     def folder(self, installation_id: str) -> Path:
         """Where the model with this `installation_id` is, or would be."""
-        return self.root / "installations" / installation_id
+        return installation_folder(self.root, installation_id)
 
     def installations(self) -> list[Path]:
         """The folder of each installed model."""

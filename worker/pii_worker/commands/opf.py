@@ -40,10 +40,10 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group(
         "as in OpenAI's opf command",
         "With any of these, Privacy Filter reads the text alone, without the rules.\n"
-        "It is installed at first use (a 2.8 GB download, unless a checkpoint is named).",
+        "Name a checkpoint, or first run `pii-install privacy-filter`.",
         argument_default=argparse.SUPPRESS,
     ).add_argument
-    add("--checkpoint", metavar="DIR", help="its weights (default: $OPF_CHECKPOINT, or the published ones)")
+    add("--checkpoint", metavar="DIR", help="its weights (default: $OPF_CHECKPOINT, or the installed ones)")
     add("--device", help="cpu (default), cuda, coreml or directml")
     add("--output-mode", choices=("typed", "redacted"), help="keep the labels (default), or hide them")
     add("--decode-mode", choices=("viterbi", "argmax"), help="default: viterbi")

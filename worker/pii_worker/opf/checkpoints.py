@@ -11,53 +11,92 @@ import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from pii_manifests import ModelError, __version__
+from pii_manifests import ModelError, __version__, catalog
 from pii_manifests.documents import RUNTIME_MANIFEST_NAME, load_runtime
-from pii_manifests.store import store_root
+from pii_manifests.manifest import RuntimeManifest, installation_id
+from pii_manifests.store import installation_folder, store_root
 from pii_worker.cache import Cache
 from pii_worker.limits import DEFAULT_CACHE_MB, MIB
 from pii_worker.model.loading import load_model
 from pii_worker.model.reader import Model
 from pii_worker.model.session import PROVIDERS, check_provider
 
-_PUBLISHED = "privacy-filter"
+PUBLISHED = "privacy-filter"
 _OPF_DEFAULT = "~/.opf/privacy_filter"
-_REMEDY = "name a folder of weights or a run.json, or name none for the published model"
+_REMEDY = f"name a folder of weights, a run.json, or {PUBLISHED} for the published model"
+
+Checkpoint = str | os.PathLike[str]
 
 
-def load(checkpoint: str | os.PathLike[str] | None, device: str) -> Model:
-    """The model, installed first if need be.
+def load(checkpoint: Checkpoint | None, device: str) -> Model:
+    """The model of `checkpoint`, or else of `default()`, on `device`, as `opened` finds it."""
+    provider = provider_for(device)
+    checkpoint = default() if checkpoint is None else checkpoint
+    if checkpoint is None:
+        raise ModelError(
+            "model_missing",
+            f"Privacy Filter is not installed; run `pii-install {PUBLISHED}`, which downloads 2.8 GB, "
+            "or name a checkpoint",
+        )
+    return opened(
+        checkpoint, lambda manifest: load_model(manifest, Cache(DEFAULT_CACHE_MB * MIB), None, provider)
+    )
 
-    Args:
-        checkpoint: A folder of weights, or a runtime manifest. None means `$OPF_CHECKPOINT`, else the folder
-            that `opf` downloads to if it has weights, else the published model.
-        device: `cpu`, `cuda`, `coreml` or `directml`.
+
+def opened(checkpoint: Checkpoint, open_model: Callable[[RuntimeManifest], Model]) -> Model:
+    """What `open_model` makes of `checkpoint`, which is installed first if need be.
+
+    It is a folder of weights, a runtime manifest, or `privacy-filter`, which downloads the published model.
     """
-    provider = _provider(device)
     if checkpoint == "":  # An unset shell variable must not mean the current folder.
         raise ModelError("model_missing", f"the checkpoint's path is empty; {_REMEDY}")
-    path = _default() if checkpoint is None else Path(checkpoint).expanduser()
-
-    def opened(manifest: Path) -> Model:
-        return load_model(load_runtime(manifest), Cache(DEFAULT_CACHE_MB * MIB), None, provider)
-
-    if path is not None and not path.exists():
+    path = Path(checkpoint).expanduser()
+    # A folder of that name may be a checkout of `opf`.
+    is_published = checkpoint == PUBLISHED and not (path / "config.json").exists() and not _is_installed(path)
+    if not is_published and not path.exists():
         raise ModelError("model_missing", f"there is no checkpoint at {path}; {_REMEDY}")
-    if path is not None and (path.is_file() or _is_installed(path)):
-        return opened(path)
-    manifest = store_root() / "opf" / f"{_fingerprint(path)}.json"
+    if not is_published and (path.is_file() or _is_installed(path)):
+        return open_model(load_runtime(path))
+    manifest = _remembered(None if is_published else path)
     # An installation that has been removed or damaged since is made again.
     with suppress(ModelError):
-        return opened(manifest)
-    _install(_PUBLISHED if path is None else str(path.resolve()), manifest)
-    return opened(manifest)
+        return open_model(load_runtime(manifest))
+    _install(PUBLISHED if is_published else str(path.resolve()), manifest)
+    return open_model(load_runtime(manifest))
 
 
-def _provider(device: str) -> str:
-    """Checked before anything is downloaded."""
+def default() -> Path | None:
+    """For a user who names no checkpoint: `default_weights()`, else the published model if installed."""
+    ids = (
+        installation_id(e.repo_id, e.revision, e.variant.id) for e in catalog.entries() if e.name == PUBLISHED
+    )
+    return default_weights() or next(
+        filter(_is_installed, (installation_folder(store_root(), one) for one in ids)), None
+    )
+
+
+def default_weights() -> Path | None:
+    """`$OPF_CHECKPOINT`, else the folder that `opf` downloads to, if it has weights."""
+    if named := os.environ.get("OPF_CHECKPOINT"):
+        return Path(named).expanduser()
+    folder = Path(_OPF_DEFAULT).expanduser()
+    if not any(folder.glob("*.safetensors")):
+        return None
+    if not (folder / "tokenizer.json").exists():
+        raise ModelError(
+            "model_missing",
+            f"{folder} has no tokenizer.json, and that is downloaded only for a model that you name; "
+            f"set OPF_CHECKPOINT={folder}, or name it as the checkpoint",
+        )
+    return folder
+
+
+def provider_for(device: str) -> str:
+    """The provider for `device`, which is checked before anything is downloaded."""
     provider = str(device).removesuffix(":0")
     if provider not in PROVIDERS:
         hint = "; CUDA_VISIBLE_DEVICES picks among GPUs" if provider.startswith("cuda") else ""
@@ -68,25 +107,19 @@ def _provider(device: str) -> str:
     return provider
 
 
-def _default() -> Path | None:
-    if named := os.environ.get("OPF_CHECKPOINT"):
-        return Path(named).expanduser()
-    downloaded = Path(_OPF_DEFAULT).expanduser()
-    return downloaded if any(downloaded.glob("*.safetensors")) else None
-
-
 def _is_installed(folder: Path) -> bool:
     """A run.json beside weights may be one that `pii-install` left there for some other model."""
     return (folder / RUNTIME_MANIFEST_NAME).is_file() and not any(folder.glob("*.safetensors"))
 
 
-def _fingerprint(folder: Path | None) -> str:
+def _remembered(folder: Path | None) -> Path:
+    """Where the manifest is kept for the weights in `folder`, or for the published ones."""
     facts: list[object] = [__version__]
     if folder is not None:
         # A Hub snapshot keeps its graphs one level down.
         files = sorted(path for path in [*folder.glob("*"), *folder.glob("*/*")] if path.is_file())
         facts += [folder.resolve(), *((f.name, f.stat().st_size, f.stat().st_mtime_ns) for f in files)]
-    return hashlib.sha256(repr(facts).encode()).hexdigest()[:32]
+    return store_root() / "opf" / f"{hashlib.sha256(repr(facts).encode()).hexdigest()[:32]}.json"
 
 
 def _install(source: str, manifest: Path) -> None:

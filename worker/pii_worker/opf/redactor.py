@@ -49,11 +49,12 @@ class DecodeOptions:
 
 
 class OPF:
-    """Redacts with Privacy Filter or a fine-tune of it. The model is installed and loaded at first use.
+    """Redacts with Privacy Filter or a fine-tune of it. The model is loaded at first use.
 
     Args:
-        model: A checkpoint's folder in either layout, or a runtime manifest from `pii-install`. The default
-            is `$OPF_CHECKPOINT`, else `~/.opf/privacy_filter` if it holds weights, else the published model.
+        model: A checkpoint's folder in either layout, a runtime manifest from `pii-install`, or
+            `privacy-filter`, which downloads the published model. The default is `$OPF_CHECKPOINT`, else
+            `~/.opf/privacy_filter` if it holds weights, else the published model if it is installed.
         context_window_length: The most tokens that the model reads at once. The default is its manifest's.
         trim_whitespace: Whether white space is taken off both ends of each span.
         device: `cpu`, `cuda`, `coreml` or `directml`. One that is unavailable is an error at first use.
