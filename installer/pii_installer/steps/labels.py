@@ -9,7 +9,7 @@ import msgspec
 from pii_installer.errors import InstallError
 from pii_installer.sources.source import Source
 from pii_installer.steps.plan import Plan
-from pii_manifests import KINDS, documents, families, is_kind_name
+from pii_manifests import EXTRA_KINDS, KINDS, documents, families, is_kind_name
 from pii_manifests.families import Family
 from pii_manifests.labels import IGNORED_BY_DEFAULT, suggest_kind
 from pii_manifests.manifest import RuntimeManifest
@@ -24,7 +24,8 @@ class Settings(msgspec.Struct, frozen=True):
     """What a model's config.json may say under `pii_worker`."""
 
     min_score: dict[str, Score] = {}
-    kinds: tuple[str, ...] = ()
+    kinds: tuple[str, ...] | None = None
+    """The labels that a user taught it. None for a model that this project did not train."""
 
 
 def check(source: Source, plan: Plan, changes: Sequence[Change]) -> None:
@@ -56,7 +57,8 @@ def _decide(
 
 
 def _default_kind(label: str, settings: Settings, family: Family) -> str | None:
-    if label in settings.kinds:
+    # The worker keeps the extra kinds off, unless they are listed.
+    if settings.kinds is not None and label in (*settings.kinds, *EXTRA_KINDS):
         return label
     own_kind = re.sub(r"[-_.]+", "_", label.lower())
     return suggest_kind(label) or (

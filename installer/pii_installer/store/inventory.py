@@ -8,6 +8,7 @@ import msgspec
 from pii_installer.errors import InstallError
 from pii_installer.progress import Report
 from pii_installer.store.locations import RECORD, Store, occupy, read_record
+from pii_installer.store.manifests import astrlink_form
 from pii_manifests import ModelError, catalog, documents
 from pii_manifests.files import verify_files
 from pii_manifests.manifest import RuntimeManifest, installation_id
@@ -146,6 +147,6 @@ def _problem(path: Path) -> str | None:
 
 def _check_astrlink_form(folder: Path, manifest: RuntimeManifest) -> None:
     file = folder / MANIFEST_NAME
-    expected = documents.to_installed(read_record(folder) or manifest)
+    expected = astrlink_form(folder, read_record(folder) or manifest)
     if file.exists() and documents.read(file) != expected:
         raise ModelError("invalid_manifest", f"{file} has been changed; install the model again")

@@ -11,9 +11,9 @@ from msgspec.structs import replace
 
 from pii_installer.errors import InstallError
 from pii_installer.store.locations import RECORD, Location, Store, read_record
-from pii_manifests import KINDS, ModelError, documents
+from pii_manifests import EXTRA_KINDS, KINDS, ModelError, documents
 from pii_manifests.files import write_atomically
-from pii_manifests.manifest import RuntimeManifest
+from pii_manifests.manifest import InstalledManifest, RuntimeManifest
 from pii_manifests.values import MANIFEST_NAME
 from pii_worker.model.adapters.hf import DECODER_CONTRACT
 
@@ -39,10 +39,8 @@ def write_own(folder: Path, manifest: RuntimeManifest, location: Location) -> No
 
     AstrLink's form is left out if it cannot hold the label mapping.
     """
-    if _fits_astrlink(folder, manifest):
-        write_if_changed(
-            folder / MANIFEST_NAME, documents.encode(documents.to_installed(manifest)), location.file_mode
-        )
+    if installed := astrlink_form(folder, manifest):
+        write_if_changed(folder / MANIFEST_NAME, documents.encode(installed), location.file_mode)
     else:
         (folder / MANIFEST_NAME).unlink(missing_ok=True)
     write_if_changed(folder / RECORD, documents.encode(replace(manifest, model_dir=".")), location.file_mode)
@@ -66,7 +64,7 @@ def _keep_in_store(folder: Path, manifest: RuntimeManifest, store: Store) -> Non
     record = read_record(folder) or manifest
     if manifest.tuning is not None:
         record = replace(record, tuning=manifest.tuning, batching=manifest.batching)
-    if not _fits_astrlink(folder, record) and _fits_astrlink(folder, manifest):
+    if not astrlink_form(folder, record) and astrlink_form(folder, manifest):
         record = replace(record, label_mapping=manifest.label_mapping)
     write_own(folder, record, store)
     key = hashlib.sha256(msgspec.json.encode(manifest.label_mapping, order="sorted")).hexdigest()[:12]
@@ -76,10 +74,23 @@ def _keep_in_store(folder: Path, manifest: RuntimeManifest, store: Store) -> Non
     )
 
 
-def _fits_astrlink(folder: Path, manifest: RuntimeManifest) -> bool:
-    if documents.read_json(folder / manifest.config_path, documents.MAX_CONFIG_BYTES).get(DECODER_CONTRACT):
-        return all(label == kind for label, kind in manifest.label_mapping.items())
-    return all(kind is None or kind in KINDS for kind in manifest.label_mapping.values())
+def astrlink_form(folder: Path, manifest: RuntimeManifest) -> InstalledManifest | None:
+    """`manifest`, of the model in `folder`, in AstrLink's form. None if that cannot hold its mapping.
+
+    The form has no policy, so a kind that is off unless a policy asks for it is ignored there.
+    """
+    config = documents.read_json(folder / manifest.config_path, documents.MAX_CONFIG_BYTES)
+    own = (config.get("pii_worker") or {}).get("kinds")
+    off = set() if own is None else set(EXTRA_KINDS) - set(own)
+    mapping = {
+        label: None if label == kind and label in off else kind
+        for label, kind in manifest.label_mapping.items()
+    }
+    if config.get(DECODER_CONTRACT):
+        fits = all(label == kind for label, kind in mapping.items())
+    else:
+        fits = all(kind is None or kind in KINDS for kind in mapping.values())
+    return documents.to_installed(replace(manifest, label_mapping=mapping)) if fits else None
 
 
 def write_if_changed(path: Path, data: bytes, mode: int) -> None:

@@ -30,10 +30,11 @@ class Example(msgspec.Struct, frozen=True):
     kinds: frozenset[str] | None = None
 
 
-def split_messages(example: Example) -> list[Example]:
+def split_messages(example: Example, *, keep_crossing: bool = True) -> list[Example]:
     """Each `user: ` or `assistant: ` turn of `example`, as an example of its own.
 
-    A span that crosses turns is cut between them. A text without turns is returned as it is.
+    A span that crosses turns is cut between them, or without `keep_crossing` is dropped. A text without turns
+    is returned as it is.
     """
     turns = list(_TURN.finditer(example.text))
     if not turns:
@@ -48,6 +49,7 @@ def split_messages(example: Example) -> list[Example]:
                 span.moved(max(span.start, start) - start, min(span.end, end) - start)
                 for span in example.spans
                 if span.start < end and start < span.end
+                if keep_crossing or start <= span.start <= span.end <= end
             ),
             f"{example.id}#{number}",
             example.kinds,

@@ -14,6 +14,9 @@ from pii_manifests import KINDS, command
 from pii_trainer.datasets import DatasetError, Example, read_examples, split_messages
 from pii_trainer.datasets.files import find_files, write_rows
 from pii_trainer.evaluation import mistakes, report, score
+from pii_trainer.evaluation.opf import flags
+from pii_trainer.evaluation.opf.records import keyed, read_records
+from pii_trainer.evaluation.opf.run import evaluate
 from pii_trainer.evaluation.predicting import Run, predict
 from pii_worker import Detector, Policy
 from pii_worker.limits import MAX_THREADS
@@ -22,12 +25,17 @@ _EXAMPLES = """
 pii-eval labelled.jsonl
 pii-eval 'data/*.jsonl.gz' --manifest run.json --json
 pii-eval names.jsonl --kinds private_person --errors
+pii-eval labelled.jsonl --checkpoint tuned --per-class --metrics-out metrics.json
 """
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command with the arguments `argv`, or the process's own, and return its exit status."""
-    options = _parser().parse_args(argv)
+    parser = _parser()
+    options = parser.parse_args(argv)
+    if flags.is_selected(options):
+        options = flags.completed(parser, options)
+        return command.run("pii-eval", lambda: _evaluate_as_opf(options))
     return command.run("pii-eval", lambda: _evaluate(options))
 
 
@@ -57,13 +65,13 @@ def _parser() -> argparse.ArgumentParser:
     add("--errors", action="store_true", help="also list every mistake, with its text")
     add("--predictions-out", type=Path, metavar="FILE", help="write texts and found spans as JSON Lines")
     add("--json", action="store_true", help="print one JSON object in place of the table")
+    flags.add_flags(parser)
     return parser
 
 
 def _evaluate(options: argparse.Namespace) -> int:
     files = find_files(options.datasets)
-    if options.predictions_out:
-        _check_output(options.predictions_out, [*files, *filter(None, [options.manifest, options.policy])])
+    _check_outputs(options, files, make_folders=False)
     policy = Policy.load(options.policy) if options.policy else None
     # With a cache, repeated texts would flatter the throughput.
     detector = Detector(options.manifest, policy=policy, threads=options.threads, cache_mb=0)
@@ -72,7 +80,23 @@ def _evaluate(options: argparse.Namespace) -> int:
 
     run = predict(detector, examples)
     if options.predictions_out:
-        _write_predictions(examples, run, options.predictions_out)
+        _write_predictions(examples, run, files, options)
+    _report(examples, run, options)
+    return 0
+
+
+def _evaluate_as_opf(options: argparse.Namespace) -> int:
+    files = find_files(options.datasets)
+    _check_outputs(options, files, make_folders=True)
+    lines, examples, run = evaluate(files, options)
+    if not options.json:
+        print("\n".join(lines))
+    if options.json or options.errors:
+        _report(examples, run, options)
+    return 0
+
+
+def _report(examples: Sequence[Example], run: Run, options: argparse.Namespace) -> None:
     scores = score(examples, run.predictions, options.kinds)
     faults = mistakes(examples, run.predictions, options.kinds) if options.errors else ()
     if options.json:
@@ -84,7 +108,6 @@ def _evaluate(options: argparse.Namespace) -> int:
         for fault in faults:
             print(report.mistake_as_line(fault))
         print(report.as_table(scores, run))
-    return 0
 
 
 def _read(files: Sequence[Path], options: argparse.Namespace, own_kinds: Collection[str]) -> list[Example]:
@@ -110,21 +133,35 @@ def _check_kinds(examples: Sequence[Example], chosen: Sequence[str] | None, own:
         _note(f"this detector never reports {', '.join(beyond)}; see --map and --kinds")
 
 
-def _check_output(path: Path, inputs: Sequence[Path]) -> None:
-    if path.exists() and any(other.exists() and path.samefile(other) for other in inputs):
-        raise DatasetError(f"--predictions-out would overwrite the input {path}; choose another file")
-    if (path.exists() and not path.is_file()) or not (
-        path.parent.is_dir() and os.access(path.parent, os.W_OK)
-    ):
-        raise DatasetError(f"--predictions-out cannot write {path}; name a file in a writable folder")
+def _check_outputs(options: argparse.Namespace, files: Sequence[Path], *, make_folders: bool) -> None:
+    given = vars(options)
+    named = ("manifest", "policy", "checkpoint", "viterbi_calibration_path")
+    inputs = [*files, *(Path(given[name]) for name in named if given.get(name))]
+    outputs = {flags.flag(name): path for name, path in given.items() if name.endswith("_out") and path}
+    if len({path.resolve() for path in outputs.values()}) < len(outputs):
+        raise DatasetError(f"{' and '.join(outputs)} must name different files")
+    for flag, path in outputs.items():
+        if path.exists() and any(other.exists() and path.samefile(other) for other in inputs):
+            raise DatasetError(f"{flag} would overwrite the input {path}; choose another file")
+        if make_folders:
+            path.parent.mkdir(parents=True, exist_ok=True)
+        if (path.exists() and not path.is_file()) or not (
+            path.parent.is_dir() and os.access(path.parent, os.W_OK)
+        ):
+            raise DatasetError(f"{flag} cannot write {path}; name a file in a writable folder")
 
 
-def _write_predictions(examples: Sequence[Example], run: Run, path: Path) -> None:
+def _write_predictions(
+    examples: Sequence[Example], run: Run, files: Sequence[Path], options: argparse.Namespace
+) -> None:
+    """Each row also has the keys of `opf eval`, whose command may hold no flag that tells it apart."""
+    records = read_records(files, {}, turns=options.dataset_variant == "message")
     rows = (
         {"id": example.id, "text": example.text, "spans": msgspec.to_builtins(spans)}
-        for example, spans in zip(examples, run.predictions, strict=True)
+        | {"example_id": record.id, "predicted_spans": keyed(example.text, spans)}
+        for example, spans, record in zip(examples, run.predictions, records, strict=False)
     )
-    write_rows(rows, path)
+    write_rows(rows, options.predictions_out)
 
 
 def _note(message: str) -> None:

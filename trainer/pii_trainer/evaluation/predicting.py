@@ -28,13 +28,17 @@ def predict(detector: Detector, examples: Sequence[Example], *, progress: bool =
     predictions: list[Sequence[Span]] = []
     seconds = 0.0
     with tqdm(total=len(examples), unit="text", leave=False, disable=None if progress else True) as bar:
-        for batch in _batches(examples):
+        for batch in batches(examples):
             started = time.perf_counter()
             predictions += _detect(detector, batch)
             seconds += time.perf_counter() - started
             bar.update(len(batch))
-    size = sum(len(example.text.encode("utf-8", "surrogatepass")) for example in examples)
-    return Run(predictions, size, seconds)
+    return Run(predictions, size_of(examples), seconds)
+
+
+def size_of(examples: Sequence[Example]) -> int:
+    """The size of the texts of `examples`, in UTF-8 bytes."""
+    return sum(len(example.text.encode("utf-8", "surrogatepass")) for example in examples)
 
 
 def _detect(detector: Detector, batch: Sequence[Example]) -> list[list[Span]]:
@@ -47,7 +51,8 @@ def _detect(detector: Detector, batch: Sequence[Example]) -> list[list[Span]]:
     return [spans for example in batch for spans in _detect(detector, [example])]
 
 
-def _batches(examples: Sequence[Example]) -> Iterator[Sequence[Example]]:
+def batches(examples: Sequence[Example]) -> Iterator[Sequence[Example]]:
+    """`examples` in order, in parts that are small enough for one request."""
     start = size = 0
     for end, example in enumerate(examples, 1):
         size += len(example.text)

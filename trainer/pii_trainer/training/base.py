@@ -32,7 +32,10 @@ _BEHIND = 1.5
 
 @dataclass(frozen=True)
 class Base:
-    """`kinds` are those that the model already finds: none, unless pii-train made it."""
+    """`kinds` are those that the model already finds: none, unless pii-train made it.
+
+    `own_kinds` are those of them that a user taught it, and `category_version` is `opf`'s name for the set.
+    """
 
     model: PreTrainedModel
     tokenizer: Tokenizer
@@ -40,6 +43,14 @@ class Base:
     window: int
     min_score: dict[str, float]
     notices: dict[str, bytes]
+    own_kinds: tuple[str, ...]
+    category_version: str
+
+    @property
+    def longest_window(self) -> int:
+        """How many tokens it has positions for."""
+        config = self.model.config.to_dict()
+        return int(config.get("max_position_embeddings", self.window)) - bert.first_position(config)
 
 
 def locate(name: str) -> Path:
@@ -55,6 +66,8 @@ def load_base(name: str) -> Base:
     folder = locate(name)
     if any(folder.glob("*.safetensors")):
         model, window = _from_checkpoint(folder)
+        if hasattr(model.config, "pii_worker") and (folder / MANIFEST_NAME).is_file():
+            window = _verified_window(folder)
     else:
         model, window = _from_graph(folder)
     settings = getattr(model.config, "pii_worker", None)
@@ -66,6 +79,8 @@ def load_base(name: str) -> Base:
         window,
         dict((settings or {}).get("min_score", {})),
         {file.name: file.read_bytes() for file in files if file.is_file()},
+        tuple((settings or {}).get("kinds", ())),
+        getattr(model.config, "category_version", "custom"),
     )
 
 
@@ -85,8 +100,11 @@ def fetch(repository: str) -> Path:
         ) from None
 
 
-def set_kinds(base: Base, kinds: Sequence[str]) -> None:
-    """Give the model a head for `kinds`. The kinds that it knows keep their rows; new ones start unlikely."""
+def set_kinds(base: Base, kinds: Sequence[str], like: str = "account") -> tuple[int, int]:
+    """Give the model a head for `kinds`. Returns how many rows it kept, and how many it copied from `like`.
+
+    The kinds that it knows keep their rows. New ones start just behind the kind `like`, or else unlikely.
+    """
     model, tags = base.model, bioes_labels(kinds)
     old = getattr(model, "classifier", None)
     if not isinstance(old, torch.nn.Linear):
@@ -100,14 +118,15 @@ def set_kinds(base: Base, kinds: Sequence[str]) -> None:
         head.bias.fill_(-_UNLIKELY)
         head.bias[0] = 0
         for row, tag in enumerate(tags):
-            # To the base, a new kind most often looks like an account: some identifier.
-            like = tag if tag in known else f"{tag[:2]}account"
-            if like in known:
-                head.weight[row] = old.weight[known.index(like)]
-                head.bias[row] = old.bias[known.index(like)] - (0 if like == tag else _BEHIND)
+            source = tag if tag in known else f"{tag[:2]}{like}"
+            if source in known:
+                head.weight[row] = old.weight[known.index(source)]
+                head.bias[row] = old.bias[known.index(source)] - (0 if source == tag else _BEHIND)
     model.classifier = head
     model.config.id2label = dict(enumerate(tags))
     model.config.label2id = {tag: row for row, tag in enumerate(tags)}
+    kept = len(set(tags).intersection(known))
+    return kept, len(tags) - kept if like in base.kinds else 0
 
 
 def _from_checkpoint(folder: Path) -> tuple[PreTrainedModel, int]:
@@ -128,13 +147,7 @@ def _from_graph(folder: Path) -> tuple[PreTrainedModel, int]:
     )
     if not (folder / MANIFEST_NAME).is_file() or not (folder / export.GRAPH).is_file():
         raise refusal
-    document = documents.read(folder / MANIFEST_NAME)
-    if isinstance(document, Descriptor):
-        verify_sums(folder)
-        window = document.variants[0].window
-    else:
-        verify_files(folder, document.files, allow_links=folder == BUILTIN)
-        window = document.window
+    window = _verified_window(folder)
     weights = bert.read_weights(folder / export.GRAPH)
     if weights is None:
         raise refusal
@@ -143,3 +156,13 @@ def _from_graph(folder: Path) -> tuple[PreTrainedModel, int]:
     )
     model.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
     return model, window
+
+
+def _verified_window(folder: Path) -> int:
+    """The window of the model that pii-train wrote to `folder`, once its files are known to be intact."""
+    document = documents.read(folder / MANIFEST_NAME)
+    if isinstance(document, Descriptor):
+        verify_sums(folder)
+        return document.variants[0].window
+    verify_files(folder, document.files, allow_links=folder == BUILTIN)
+    return document.window

@@ -11,7 +11,7 @@ from pii_manifests import KINDS
 from pii_manifests.documents import MAX_CONFIG_BYTES, read_json
 from pii_trainer.datasets import Example
 from pii_trainer.training.base import Base, load_base, locate
-from pii_trainer.training.package import write_package
+from pii_trainer.training.package import Saving, write_package
 from pii_trainer.training.privacy_filter import checkpoint
 from pii_trainer.training.retention import replayed
 
@@ -22,6 +22,7 @@ class Family:
 
     Attributes:
         write: Saves the trained base in a folder that pii-install takes.
+        encoding: `opf`'s name for its tokenizer.
         head_factor: How much faster than the other weights the classifier learns.
         windows_to_see: With no --epochs, training goes on until it has seen about this many windows,
         epochs: but for no fewer and no more epochs than these two.
@@ -31,7 +32,8 @@ class Family:
             held to its own answers on them.
     """
 
-    write: Callable[[Base, Path], None]
+    write: Callable[[Base, Path, Saving], None]
+    encoding: str | None
     head_factor: float
     windows_to_see: int
     epochs: tuple[int, int]
@@ -67,7 +69,7 @@ def open_base(name: str) -> tuple[Base, Family]:
     return load_base(str(folder)), _ENCODER
 
 
-def _write_encoder(base: Base, folder: Path) -> None:
+def _write_encoder(base: Base, folder: Path, saving: Saving) -> None:
     write_package(
         base.model,
         base.tokenizer,
@@ -76,6 +78,7 @@ def _write_encoder(base: Base, folder: Path) -> None:
         window=base.window,
         min_score=base.min_score,
         notices=base.notices,
+        saving=saving,
     )
 
 
@@ -85,6 +88,7 @@ def _clamp(value: int, least: int, most: int) -> int:
 
 _ENCODER = Family(
     write=_write_encoder,
+    encoding=None,
     head_factor=10,
     windows_to_see=1_000,
     epochs=(3, 40),
@@ -96,6 +100,7 @@ _ENCODER = Family(
 # generator's labels would change what it finds.
 _PRIVACY_FILTER = Family(
     write=checkpoint.write,
+    encoding=privacy_filter.ENCODING,
     head_factor=3,
     windows_to_see=600,
     epochs=(3, 20),

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import msgspec
 
+from pii_installer.export.privacy_filter.config import VERSIONS
 from pii_manifests import KINDS, PiiError, is_kind_name
 from pii_manifests.labels import suggest_kind
 from pii_trainer.datasets import DatasetError, Example, read_examples
@@ -29,11 +30,19 @@ class _LabelSpace(msgspec.Struct):
 def read_label_space(path: Path) -> list[str]:
     """The kinds that the label-space file at `path` declares. The format is that of `opf train`."""
     try:
-        space = msgspec.json.decode(path.read_bytes().removeprefix(b"\xef\xbb\xbf"), type=_LabelSpace)
-        names = _class_names(space)
+        names = _class_names(_decode(path))
     except (msgspec.MsgspecError, ValueError) as error:
         raise PiiError(f'{path}: {error}; write it as {{"span_class_names": ["O", "employee_id"]}}') from None
     return [kind_of_class(name) for name in names]
+
+
+def read_version(path: Path) -> str:
+    """The name of the label space at `path`, which `read_label_space` has accepted."""
+    return _decode(path).category_version.lower()
+
+
+def _decode(path: Path) -> _LabelSpace:
+    return msgspec.json.decode(path.read_bytes().removeprefix(b"\xef\xbb\xbf"), type=_LabelSpace)
 
 
 def kind_of_class(name: str) -> str:
@@ -42,7 +51,12 @@ def kind_of_class(name: str) -> str:
 
 
 def read_labelled(
-    sources: Iterable[str], labelled: Collection[str] | None, declared: Sequence[str], own: Collection[str]
+    sources: Iterable[str],
+    labelled: Collection[str] | None,
+    declared: Sequence[str],
+    own: Collection[str],
+    *,
+    complete: bool = False,
 ) -> dict[Path, list[Example]]:
     """Each file's examples, with the kinds that they label filled in.
 
@@ -54,6 +68,7 @@ def read_labelled(
         labelled: The kinds given in --kinds, or None.
         declared: The kinds in the label space.
         own: Labels that are kinds as they stand, and are not translated.
+        complete: Whether, failing both, every file labels every kind.
     """
     files = {}
     for path in find_files(sources):
@@ -64,7 +79,7 @@ def read_labelled(
                 f"{path} has the label {min(unknown)}, which the base lacks; "
                 "list it in --label-space-json, or leave it out with --kinds"
             )
-        kinds = frozenset({*found, *declared}) if found else None
+        kinds = frozenset({*found, *declared}) if found and not complete else None
         files[path] = [
             example if example.kinds is not None else msgspec.structs.replace(example, kinds=kinds)
             for example in examples
@@ -85,8 +100,8 @@ def _class_names(space: _LabelSpace) -> list[str]:
     names, tags = space.span_class_names, space.ner_class_names
     if names is None and tags is not None:
         names = list(dict.fromkeys(tag if tag == "O" else tag[2:] for tag in tags))
-    if names is None and space.category_version.lower() == "v2":
-        names = ["O", *_PRIVACY_FILTER_V2]
+    if names is None and space.category_version.lower() in VERSIONS:
+        names = ["O", *VERSIONS[space.category_version.lower()].split()]
     if names is None or "O" not in names or len(names) < 2:
         raise ValueError("`span_class_names` must list O and at least one label")
     expected = bioes_labels([name for name in names if name != "O"])

@@ -1,6 +1,6 @@
 """The optimiser's loop: seeded, and resumable at any saved step with the same result."""
 
-import io
+import functools
 import random
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -14,8 +14,8 @@ from tqdm import tqdm
 from transformers import PreTrainedModel
 
 from pii_manifests import PiiError
-from pii_manifests.files import write_atomically
-from pii_trainer.training.windows import Window, batches
+from pii_trainer.training.progress import Epoch, Loss, Progress, best_of, copy, restore, save
+from pii_trainer.training.windows import Window, batches, shuffled_batches
 
 SAVE_EVERY_SECONDS = 30
 _QUICKLY_SAVED_WEIGHTS = 5_000_000
@@ -33,6 +33,16 @@ class Schedule:
     final_share: float = 0.0
     head_factor: float = 1.0
     """How much faster the classifier learns. New rows in it have far to go."""
+    batch_size: int | None = None
+    """The windows in a batch, in place of `batch_tokens`."""
+    batches_per_step: int = 1
+    weight_decay: float = 0.01
+    max_grad_norm: float = 1.0
+    """Gradients are not clipped if this is 0 or less."""
+    is_constant: bool = False
+    """Whether the rate is `learning_rate` throughout."""
+    keeps_best: bool = False
+    """Whether the weights of the best epoch are kept, not those of the last."""
 
 
 def fit(
@@ -41,14 +51,10 @@ def fit(
     schedule: Schedule,
     checkpoint: Path | None = None,
     after_epoch: Callable[[int], None] | None = None,
-) -> None:
+    validate: Callable[[], Loss] | None = None,
+) -> list[Epoch]:
     """Train `model` in place. Progress is saved to `checkpoint`, and taken up from it if it exists."""
-    rng = random.Random(schedule.seed)
-    steps: list[list[Window]] = []
-    epoch_ending_at = {}
-    for number, windows in enumerate(epochs, 1):
-        steps += ([windows[i] for i in batch] for batch in batches(windows, schedule.batch_tokens, rng))
-        epoch_ending_at[len(steps) - 1] = number
+    steps = _plan(epochs, schedule)
     # Frozen, the embeddings of words that the data lacks stay comparable with those of words that it has.
     model.get_input_embeddings().requires_grad_(False)
     weights = [weight for weight in model.parameters() if weight.requires_grad]
@@ -57,32 +63,79 @@ def fit(
         {"params": [weight for weight in weights if weight not in head], "factor": 1.0},
         {"params": [weight for weight in weights if weight in head], "factor": schedule.head_factor},
     ]
-    optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.01, fused=True)
-    first = _restore(checkpoint, weights, optimizer) if checkpoint and checkpoint.exists() else 0
+    optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=schedule.weight_decay, fused=True)
+    progress = restore(checkpoint, weights, optimizer) if checkpoint and checkpoint.exists() else Progress()
+    history = progress.history
+
+    def finish_epoch() -> bool:
+        """If the last step ended one. A saved state never holds this, so a resumed run does it first."""
+        if not history or (progress.step < len(steps) and steps[progress.step][0] == history[-1].number):
+            return False
+        history[-1].validation = validate() if validate else None
+        if schedule.keeps_best and best_of(history) is history[-1]:
+            progress.best_weights = [weight.detach().clone() for weight in weights]
+        return True
+
     # Dropout stays off: on a CPU it costs more time than it repays.
     model.eval()
+    finish_epoch()
     # A large model's checkpoint takes seconds to write.
     interval = SAVE_EVERY_SECONDS * max(1, sum(weight.numel() for weight in weights) / _QUICKLY_SAVED_WEIGHTS)
     saved_at = time.monotonic()
-    with tqdm(total=len(steps), initial=first, unit="step", desc="training", disable=None) as bar:
-        for step in range(first, len(steps)):
-            batch = steps[step]
-            loss = _loss(_log_probabilities(model, batch), batch) / schedule.batch_tokens
-            if not loss.isfinite():
-                raise PiiError("training diverged; start again with a lower --learning-rate")
-            loss.backward()
-            torch.nn.utils.clip_grad_norm_(weights, 1.0)
+    with tqdm(total=len(steps), initial=progress.step, unit="step", desc="training", disable=None) as bar:
+        for number, parts in steps[progress.step :]:
+            if not history or history[-1].number != number:
+                history.append(Epoch(number))
+            epoch, began = history[-1], time.monotonic()
+            loss = _backward(model, parts, schedule)
+            if schedule.max_grad_norm > 0:
+                torch.nn.utils.clip_grad_norm_(weights, schedule.max_grad_norm)
             for group in optimizer.param_groups:
-                group["lr"] = group["factor"] * _rate(schedule, step, len(steps))
+                group["lr"] = group["factor"] * _rate(schedule, progress.step, len(steps))
             optimizer.step()
             optimizer.zero_grad()
-            bar.set_postfix(loss=f"{loss.item():.4f}", refresh=False)
+            progress.step += 1
+            epoch.steps += 1
+            epoch.seconds += time.monotonic() - began
+            epoch.training = epoch.training.plus(loss)
+            bar.set_postfix(loss=f"{loss.mean:.4f}", refresh=False)
             bar.update()
-            if checkpoint and (step + 1 == len(steps) or time.monotonic() - saved_at >= interval):
-                _save(checkpoint, weights, optimizer, step + 1)
+            if checkpoint and (progress.step == len(steps) or time.monotonic() - saved_at >= interval):
+                save(checkpoint, weights, optimizer, progress)
                 saved_at = time.monotonic()
-            if after_epoch and step in epoch_ending_at:
-                after_epoch(epoch_ending_at[step])
+            if finish_epoch() and after_epoch:
+                after_epoch(number)
+    if progress.best_weights:
+        copy(progress.best_weights, weights)
+    return history
+
+
+def _plan(epochs: Sequence[Sequence[Window]], schedule: Schedule) -> list[tuple[int, list[list[Window]]]]:
+    """Each step's epoch and batches."""
+    rng, size, group = random.Random(schedule.seed), schedule.batch_size, schedule.batches_per_step
+    steps: list[tuple[int, list[list[Window]]]] = []
+    for number, windows in enumerate(epochs, 1):
+        order = (
+            shuffled_batches(len(windows), size, rng)
+            if size
+            else batches(windows, schedule.batch_tokens, rng)
+        )
+        parts = [[windows[index] for index in batch] for batch in order]
+        steps += ((number, parts[start : start + group]) for start in range(0, len(parts), group))
+    return steps
+
+
+def _backward(model: PreTrainedModel, parts: Sequence[Sequence[Window]], schedule: Schedule) -> Loss:
+    """Add up the gradients of one step, whose batches are `parts`."""
+    tokens = sum(len(window.ids) for batch in parts for window in batch)
+    result = Loss()
+    for batch in parts:
+        total, loss = _loss(_log_probabilities(model, batch), batch)
+        if not total.isfinite():
+            raise PiiError("training diverged; start again with a lower --learning-rate")
+        (total / (tokens if schedule.batch_size else schedule.batch_tokens * len(parts))).backward()
+        result = result.plus(loss)
+    return result
 
 
 def predict(model: PreTrainedModel, windows: Sequence[Window]) -> Iterator[tuple[int, Tensor]]:
@@ -94,10 +147,11 @@ def predict(model: PreTrainedModel, windows: Sequence[Window]) -> Iterator[tuple
         yield from zip(indexes, rows.split([len(windows[index].ids) for index in indexes]), strict=True)
 
 
-def mean_loss(model: PreTrainedModel, windows: Sequence[Window]) -> float:
-    """`model`'s loss for each token of `windows`, on average."""
-    total = sum(_loss(rows, [windows[index]]).item() for index, rows in predict(model, windows))
-    return total / sum(len(window.ids) for window in windows)
+def mean_loss(model: PreTrainedModel, windows: Sequence[Window]) -> Loss:
+    """`model`'s loss on `windows`."""
+    losses = (_loss(rows, [windows[index]])[1] for index, rows in predict(model, windows))
+    read_in = batches(windows, _READING_BATCH_TOKENS, random.Random(0))
+    return functools.reduce(Loss.plus, losses)._replace(batches=len(read_in))
 
 
 def _log_probabilities(model: PreTrainedModel, batch: Sequence[Window]) -> Tensor:
@@ -113,7 +167,7 @@ def _log_probabilities(model: PreTrainedModel, batch: Sequence[Window]) -> Tenso
     return logits[mask].log_softmax(-1)
 
 
-def _loss(rows: Tensor, batch: Sequence[Window]) -> Tensor:
+def _loss(rows: Tensor, batch: Sequence[Window]) -> tuple[Tensor, Loss]:
     """Minus the log of the probability left to allowed tags, plus the divergence from any teacher."""
     allowed = torch.from_numpy(np.concatenate([window.allowed for window in batch])).to(rows.device)
     loss = -rows.masked_fill(~allowed, -torch.inf).logsumexp(-1).sum()
@@ -121,29 +175,13 @@ def _loss(rows: Tensor, batch: Sequence[Window]) -> Tensor:
         if window.teacher is not None:
             teacher = torch.from_numpy(window.teacher).to(rows)
             loss = loss + (torch.xlogy(teacher, teacher) - teacher * own).sum()
-    return loss
+    right = allowed.gather(1, rows.argmax(-1, keepdim=True)).sum()
+    return loss, Loss(loss.item(), int(right), len(rows), 1)
 
 
 def _rate(schedule: Schedule, step: int, steps: int) -> float:
+    if schedule.is_constant:
+        return schedule.learning_rate
     rise = (step + 1) / min(_MOST_WARM_UP_STEPS, steps // 10 + 1)
     fall = 1 - (1 - schedule.final_share) * step / steps
     return schedule.learning_rate * min(rise, fall)
-
-
-def _save(path: Path, weights: Sequence[Tensor], optimizer: torch.optim.Optimizer, step: int) -> None:
-    buffer = io.BytesIO()
-    torch.save(
-        {"weights": [w.detach() for w in weights], "optimizer": optimizer.state_dict(), "step": step}, buffer
-    )
-    write_atomically(path, buffer.getvalue())
-
-
-def _restore(path: Path, weights: Sequence[Tensor], optimizer: torch.optim.Optimizer) -> int:
-    try:
-        state = torch.load(path, map_location="cpu", weights_only=True)
-        for weight, saved in zip(weights, state["weights"], strict=True):
-            weight.detach().copy_(saved)
-        optimizer.load_state_dict(state["optimizer"])
-        return int(state["step"])
-    except Exception:
-        raise PiiError(f"{path} is damaged; delete it to train from the start") from None

@@ -3,26 +3,24 @@
 import gc
 import hashlib
 import sys
-from collections.abc import Iterable, Sequence
-from random import Random
+import time
+from collections.abc import Sequence
 
 import torch
 from tqdm import tqdm
 
-from pii_manifests import KINDS, PiiError
-from pii_trainer.datasets import DatasetError, Example, split_messages
-from pii_trainer.training import labels, output
+from pii_manifests import EXTRA_KINDS, PiiError
+from pii_trainer.datasets import Example
+from pii_trainer.training import data, labels, output
 from pii_trainer.training.base import Base, set_kinds
-from pii_trainer.training.blurring import blurred, words_in
-from pii_trainer.training.families import Family, open_base
+from pii_trainer.training.families import open_base
 from pii_trainer.training.loop import Schedule, fit, mean_loss
 from pii_trainer.training.options import Options
+from pii_trainer.training.package import Saving
+from pii_trainer.training.progress import Loss
 from pii_trainer.training.report import validation_lines
-from pii_trainer.training.retention import anchored
-from pii_trainer.training.windows import Window, cut_windows
-from pii_worker.model.tags import bioes_labels
-
-_MOST_WINDOWS_BLURRED = 2_000
+from pii_trainer.training.summary import write_summary
+from pii_trainer.training.windows import Window
 
 
 def train(options: Options) -> None:
@@ -35,29 +33,69 @@ def train(options: Options) -> None:
 
 def _fit_and_write(options: Options) -> list[Example]:
     """Returns the examples that were held out."""
-    device = usable_device(options.device)
+    began, device = time.monotonic(), usable_device(options.device)
     torch.manual_seed(options.seed)
     base, family = open_base(options.base)
-    training, validation = _split(options, base)
-    kinds = _kinds(options, base, family, [*training, *validation])
-    set_kinds(base, kinds)
+    size = _window(options, base)
+    training, validation = data.split(options, base, _say)
+    found = {span.label for example in (*training, *validation) for span in example.spans}
+    kinds = data.choose_kinds(options, base, family, found)
+    # To the base, a new kind most often looks like some identifier. `opf` starts it from a secret.
+    exact, similar = set_kinds(base, kinds, like="common_secret" if options.as_opf else "account")
     base.model.to(device)
-    tags = bioes_labels(kinds)
-    held_out = list(cut_windows(validation, base.tokenizer, tags, base.window))
-    epochs = _epochs(options, base, family, training, tags)
+    # These stay as the base has them, off unless a policy asks for them.
+    inherited = set(EXTRA_KINDS).intersection(base.kinds) - found - set(base.own_kinds)
+    held_out = data.windows_of(validation, base, size, inherited)
+    epochs = data.plan_epochs(options, base, family, training, size, inherited)
     schedule = Schedule(
-        options.learning_rate, options.batch_tokens, options.seed, head_factor=family.head_factor
+        options.learning_rate,
+        options.batch_tokens,
+        options.seed,
+        head_factor=family.head_factor,
+        batch_size=options.batch_size,
+        batches_per_step=options.grad_accum_steps,
+        weight_decay=options.weight_decay,
+        max_grad_norm=options.max_grad_norm,
+        is_constant=options.as_opf,
+        keeps_best=options.keeps_best,
     )
-    checkpoint = output.begin(options.output_dir, _fingerprint(base, epochs, schedule))
+    checkpoint = output.begin(options.output_dir, _fingerprint(base, epochs, schedule), resume=options.resume)
+    losses: list[Loss] = []
+
+    def validate() -> Loss:
+        losses.append(mean_loss(base.model, held_out))
+        return losses[-1]
 
     def after_epoch(number: int) -> None:
         if held_out:
-            _say(f"epoch {number} of {len(epochs)}: validation loss {mean_loss(base.model, held_out):.4f}")
+            _say(f"epoch {number} of {len(epochs)}: validation loss {losses[-1].mean:.4f}")
 
-    _say(f"training on {len(training):,} texts for {len(epochs)} epochs, with {len(validation):,} held out")
-    fit(base.model, epochs, schedule, checkpoint, after_epoch)
-    family.write(base, options.output_dir)
-    output.finish(options.output_dir)
+    sizes = f"{len(training):,} texts for {len(epochs)} epochs, with {len(validation):,} held out"
+    _say(f"training {options.base} on {sizes}")
+    history = fit(base.model, epochs, schedule, checkpoint, after_epoch, validate if held_out else None)
+
+    has_new_head = kinds != list(base.kinds)
+    version = "custom" if has_new_head else base.category_version
+    if options.label_space_json:
+        version = labels.read_version(options.label_space_json)
+    staged = output.staging(options.output_dir)
+    family.write(base, staged, Saving(version, options.output_param_dtype, frozenset(kinds) - inherited))
+    facts = {
+        "encoding": family.encoding,
+        "resolved_n_ctx": size,
+        "elapsed_s": time.monotonic() - began,
+        "checkpoint_category_version": base.category_version,
+        "output_head_reinitialized": has_new_head,
+        "output_head_rows_copied": (exact + similar) * has_new_head,
+        "output_head_rows_copied_exact": exact * has_new_head,
+        "output_head_rows_copied_fallback": similar,
+        "num_train_examples": len(training),
+        "num_validation_examples": len(validation),
+        "num_train_windows": len(epochs[0]),
+        "num_validation_windows": len(held_out),
+    }
+    write_summary(staged, options, schedule, history, facts)
+    output.finish(options.output_dir, staged)
     return validation
 
 
@@ -73,72 +111,14 @@ def usable_device(name: str) -> torch.device:
     return device
 
 
-def _split(options: Options, base: Base) -> tuple[list[Example], list[Example]]:
-    training = _read(options.datasets, options, base)
-    if options.validation_dataset:
-        return training, _read(options.validation_dataset, options, base)
-    if not options.validation_split or len(training) < 2:
-        return training, []
-    Random(options.seed).shuffle(training)
-    count = max(1, int(len(training) * options.validation_split))
-    return training[count:], training[:count]
-
-
-def _read(sources: Sequence[str], options: Options, base: Base) -> list[Example]:
-    own = {*base.kinds, *options.declared}
-    if unknown := set(options.kinds or ()) - own - set(KINDS):
-        raise PiiError(f"--kinds names {min(unknown)}, which the base lacks; list it in --label-space-json")
-    files = labels.read_labelled(sources, options.kinds, options.declared, own)
-    for line in labels.describe(files):
-        _say(line)
-    examples = [example for examples in files.values() for example in examples]
-    if options.dataset_variant == "message":
-        return [turn for example in examples for turn in split_messages(example)]
-    return examples
-
-
-def _kinds(options: Options, base: Base, family: Family, examples: Sequence[Example]) -> list[str]:
-    found = {span.label for example in examples for span in example.spans}
-    if unseen := [kind for kind in options.declared if kind not in {*found, *base.kinds, *KINDS}]:
-        raise DatasetError(f"no text has a span of {unseen[0]}; add some, or take it out of the label space")
-    replayed = KINDS if options.replay and family.uses_generated_labels else ()
-    kinds = list(dict.fromkeys([*base.kinds, *replayed, *sorted(found)]))
-    if not kinds:
-        raise DatasetError("no text has a span, and the base knows no kind; add labelled texts")
-    if len(kinds) > labels.MOST_KINDS:
-        raise DatasetError(f"a model can have {labels.MOST_KINDS} kinds, not {len(kinds)}; merge some labels")
-    return kinds
-
-
-def _epochs(
-    options: Options, base: Base, family: Family, examples: Sequence[Example], tags: Sequence[str]
-) -> list[list[Window]]:
-    def cut(some: Iterable[Example]) -> list[Window]:
-        return list(cut_windows(some, base.tokenizer, tags, base.window))
-
-    def prepared(some: Iterable[Example]) -> list[Window]:
-        return anchored(base.model, cut(some)) if base.kinds else cut(some)
-
-    size = len(cut(examples))
-    if not size:
-        raise DatasetError("there is no text to train on; check the data sets")
-    count = options.epochs or family.default_epochs(size)
-    replay = family.default_replay(size, base.kinds) if options.replay is None else options.replay
-    new_kinds = set(options.declared) - {*KINDS, *base.kinds}
-    extra = family.generated(count * replay, options.seed, new_kinds)
-    is_blurred = bool(new_kinds) and size <= _MOST_WINDOWS_BLURRED
-    words, rng = words_in([*examples, *extra]) if is_blurred else [], Random(options.seed)
-    own: list[Window] = []
-    epochs = []
-    # The base reads every text here, which takes minutes if it is large.
-    for epoch in tqdm(range(count), unit="epoch", desc="preparing", leave=False, disable=None):
-        if is_blurred:
-            own = prepared(blurred(example, new_kinds, words, rng) for example in examples)
-        elif not own:
-            own = prepared(examples)
-        generated = extra[epoch::count]
-        epochs.append([*own, *(cut(generated) if family.uses_generated_labels else prepared(generated))])
-    return epochs
+def _window(options: Options, base: Base) -> int:
+    """The most tokens in a window."""
+    special = base.tokenizer.num_special_tokens_to_add(False)
+    if options.n_ctx is not None and not special < options.n_ctx <= base.longest_window:
+        raise PiiError(
+            f"--n-ctx cannot apply: this base reads from {special + 1} to {base.longest_window} tokens"
+        )
+    return options.n_ctx or base.window
 
 
 def _fingerprint(base: Base, epochs: Sequence[Sequence[Window]], schedule: Schedule) -> str:

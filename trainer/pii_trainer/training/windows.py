@@ -90,6 +90,12 @@ def batches(windows: Sequence[Window], tokens: int, rng: random.Random) -> list[
     return result
 
 
+def shuffled_batches(count: int, size: int, rng: random.Random) -> list[list[int]]:
+    """The indexes of `count` windows, shuffled, in batches of this `size`."""
+    order = rng.sample(range(count), count)
+    return [order[start : start + size] for start in range(0, count, size)]
+
+
 def _longest_first(span: Span) -> tuple[int, int]:
     return span.start - span.end, span.start
 

@@ -101,20 +101,36 @@ def _per_character(logits: Floats, follows: NDArray[np.bool_], tags: Tags, gramm
     return np.add.reduceat(scores, np.flatnonzero(~follows))
 
 
+def token_runs(path: Indexes, tags: Tags) -> list[tuple[int, int, int]]:
+    """Each entity on a `path` of `tags`: its first token, the token after its last, and its class's index."""
+    inside, firsts = _openings(path, tags)
+    starts = inside[firsts]
+    ends = starts + np.diff(firsts, append=len(inside))
+    return list(zip(starts.tolist(), ends.tolist(), tags.entity_of[path[starts]].tolist(), strict=True))
+
+
+def _openings(path: Indexes, tags: Tags) -> tuple[Indexes, Indexes]:
+    """The tokens that are not O, and which of those open an entity.
+
+    It also reads the ill-formed paths that argmax gives: a tag that continues nothing opens an entity.
+    """
+    inside = np.flatnonzero(path != tags.outside)
+    entity, letter = tags.entity_of[path[inside]], tags.letters[path[inside]]
+    opens = (letter == "B") | (letter == "S")
+    opens[:1] = True
+    opens[1:] |= (np.diff(inside) > 1) | (np.diff(entity) != 0) | (letter[:-1] == "E") | (letter[:-1] == "S")
+    return inside, np.flatnonzero(opens)
+
+
 def _entities(
     path: Indexes, logits: Floats, shift: int, tokens: Tokens, adapter: Adapter
 ) -> Iterator[Entity]:
-    """Also reads the ill-formed paths that argmax gives: a tag that continues nothing opens an entity."""
     tags = adapter.tags
-    inside = np.flatnonzero(path != tags.outside)
-    if not len(inside):
+    if (path == tags.outside).all():
         return
+    inside, firsts = _openings(path, tags)
     labels = path[inside]
-    entity, letter = tags.entity_of[labels], tags.letters[labels]
-    opens = (letter == "B") | (letter == "S")
-    opens[0] = True
-    opens[1:] |= (np.diff(inside) > 1) | (np.diff(entity) != 0) | (letter[:-1] == "E") | (letter[:-1] == "S")
-    firsts = np.flatnonzero(opens)
+    entity = tags.entity_of[labels]
     sums = np.add.reduceat(adapter.token_score(logits[inside], labels), firsts)
     scores = adapter.span_score(sums / np.diff(firsts, append=len(inside)))
     starts, ends = tokens.starts[inside + shift], tokens.ends[inside + shift]

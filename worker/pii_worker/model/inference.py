@@ -29,26 +29,26 @@ class Inference:
     def __init__(self, graph: Graph, cache: Cache, workers: int = 1) -> None:
         self.tokens_inferred = 0
         self.workers = workers
-        self._graph = graph
+        self.graph = graph
         self._cache = cache
         self._batch_tokens = _BATCH_TOKENS if workers == 1 else _BATCH_TOKENS // 2  # A worker has one thread.
         self._waiting: deque[object] = deque()
         self._changed = threading.Condition()
 
-    def outputs(self, windows: Iterable[Ints], monitor: Monitor) -> Iterator[Output]:
-        """The output for each of `windows`, in order. Neighbours of one length share a batch."""
+    def outputs(self, windows: Iterable[Ints], monitor: Monitor, most: int | None = None) -> Iterator[Output]:
+        """The output for each of `windows`, in order. Up to `most` neighbours of one length share a batch."""
         for outputs in parallel_map(
-            partial(self._run, monitor=monitor), self._batches(windows), self.workers
+            partial(self._run, monitor=monitor), self._batches(windows, most), self.workers
         ):
             yield from outputs
 
-    def _batches(self, windows: Iterable[Ints]) -> Iterator[_Batch | Output]:
+    def _batches(self, windows: Iterable[Ints], most: int | None) -> Iterator[_Batch | Output]:
         batch: _Batch = []
         batch_key = None
         for window in windows:
             key = self._cache.key(b"window", window.tobytes())
             known = self._cache.get(key, Output)
-            length, _ = own_key = self._graph.batch_key(len(window))
+            length, _ = own_key = self.graph.batch_key(len(window))
             if batch and (known is not None or own_key != batch_key):
                 yield batch
                 batch = []
@@ -57,7 +57,11 @@ class Inference:
                 continue
             batch.append((key, window))
             batch_key = own_key
-            if not self._graph.batching or (len(batch) + 1) * length > self._batch_tokens:
+            if (
+                not self.graph.batching
+                or len(batch) == most
+                or (len(batch) + 1) * length > self._batch_tokens
+            ):
                 yield batch
                 batch = []
         if batch:
@@ -69,7 +73,7 @@ class Inference:
         windows = [window for _, window in batch]
         with self._turn():
             monitor.check()
-            outputs = self._graph.run(windows)
+            outputs = self.graph.run(windows)
             with self._changed:
                 self.tokens_inferred += sum(map(len, windows))
         for (key, _), output in zip(batch, outputs, strict=True):

@@ -15,6 +15,7 @@ from pii_installer.sources.source import Source, read_object
 from pii_manifests import ModelError, documents, families
 
 __all__ = [
+    "ENCODING",
     "GRAPH",
     "VARIANT_ID",
     "WINDOW_AND_OVERLAP",
@@ -32,7 +33,7 @@ GRAPH = "model_int8_banded.onnx"
 WINDOW_AND_OVERLAP: tuple[int, int] | None = (4096, 512)
 
 _SAMPLE_TOKENS = 1024
-_ENCODING = "o200k_base"
+ENCODING = "o200k_base"
 
 
 def fits(config: Mapping[str, Any]) -> bool:
@@ -50,9 +51,9 @@ def input_files(source: Source) -> tuple[str, ...]:
     It may lack the tokenizer and the calibration file, for which the published ones then stand in.
     """
     weights = weight_files(source)
-    if TOKENIZER not in source.paths and read_object(source, CONFIG).get("encoding", _ENCODING) != _ENCODING:
+    if TOKENIZER not in source.paths and read_object(source, CONFIG).get("encoding", ENCODING) != ENCODING:
         raise ModelError(
-            "model_missing", f"{source.name} does not use {_ENCODING}; put its own {TOKENIZER} beside it"
+            "model_missing", f"{source.name} does not use {ENCODING}; put its own {TOKENIZER} beside it"
         )
     return (CONFIG, TOKENIZER, CALIBRATION, *weights) if weights else ()
 

@@ -18,7 +18,7 @@ Positive = Annotated[float, Meta(gt=0)]
 
 _TRANSFORMERS_TYPE, _OPF_TYPE = PRIVACY_FILTER.model_types
 # The label sets that an `opf` config may name instead of listing.
-_VERSIONS = {
+VERSIONS = {
     "v2": " ".join(ENTITIES),
     "v4": "private_person other_person personal_url other_url personal_location other_location "
     "personal_email other_email personal_phone other_phone personal_date other_date personal_id secret",
@@ -139,12 +139,12 @@ def _from_opf(config: dict[str, Any]) -> dict[str, Any]:
         # Transformers' default is an id that a smaller vocabulary lacks.
         "pad_token_id": None,
         "eos_token_id": None,
-        **{key: config[key] for key in ("pii_worker",) if key in config},
+        **{key: config[key] for key in ("pii_worker", "category_version", "encoding") if key in config},
     }
 
 
 def _labels(config: _OpfConfig) -> list[str]:
-    known = {version: bioes_labels(names.split()) for version, names in _VERSIONS.items()}
+    known = {version: bioes_labels(names.split()) for version, names in VERSIONS.items()}
     if config.ner_class_names:
         labels = config.ner_class_names
     elif config.span_class_names:

@@ -6,7 +6,6 @@ still suits a script written for `opf`. Any other class is a kind of its own.
 """
 
 import json
-import shutil
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
@@ -14,19 +13,17 @@ from typing import TYPE_CHECKING, Any, cast
 import ml_dtypes
 import numpy as np
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import save_file
 
 from pii_installer import export
 from pii_installer.export import CONFIG, TOKENIZER
-from pii_installer.export.files import CALIBRATION
+from pii_installer.export.files import CALIBRATION, WEIGHTS
 from pii_installer.export.privacy_filter import Checkpoint
 from pii_installer.sources import checksums, hub
 from pii_manifests import ModelError, PiiError, catalog
 from pii_manifests.files import write_atomically
 from pii_trainer.training.base import Base
 from pii_trainer.training.labels import kind_of_class
-from pii_trainer.training.package import tags_of, write_sums
+from pii_trainer.training.package import Saving, tags_of, write_sums
 from pii_trainer.training.windows import kinds_of
 from pii_worker.model.adapters.openai import ENTITIES
 from pii_worker.model.tags import bioes_labels, parse_tags
@@ -36,7 +33,6 @@ if TYPE_CHECKING:
 
 PUBLISHED_NAMES = ("privacy-filter", "openai/privacy-filter")
 
-_WEIGHTS = "model.safetensors"
 # Four times the reach of a layer's attention. Transformers computes attention densely, so more costs more.
 _WINDOW = 512
 
@@ -106,29 +102,29 @@ def load(folder: Path) -> Base:
         window=_WINDOW,
         min_score=dict((stored.config.get("pii_worker") or {}).get("min_score", {})),
         notices={file.name: file.read_bytes() for file in carried if file.is_file()},
+        own_kinds=tuple(kind for kind, name in classes.items() if name not in ENTITIES),
+        category_version=stored.config.get("category_version")
+        or ("v2" if entities == ENTITIES else "custom"),
         config=stored.config,
         classes=classes,
     )
 
 
-def write(base: Base, folder: Path) -> None:
-    """Save `base`, which `load` made, in `folder`."""
+def write(base: Base, folder: Path, saving: Saving) -> None:
+    """Save `base`, which `load` made, in `folder`, as `saving` asks."""
     assert isinstance(base, _Loaded)
-    classes = [base.classes.get(kind, kind) for kind in kinds_of(tags_of(base.model))]
+    names = {kind_of_class(name): name for name in ENTITIES} | base.classes
+    classes = [names.get(kind, kind) for kind in kinds_of(tags_of(base.model))]
     tags = bioes_labels(classes)
-    # Trained weights stay in FP32: BF16 would round away their smaller changes.
+    # Unless a type is asked for, trained weights stay in FP32: BF16 would round away their smaller changes.
     tensors = cast("Network", base.model).tensors()
-    try:
-        save_file(tensors, folder / _WEIGHTS, {"format": "pt"})
-    except SafetensorError as error:
-        raise PiiError(
-            f"cannot write {folder / _WEIGHTS} ({error}); free some disk space, and add --resume"
-        ) from None
+    inherited = tensors["model.embed_tokens.weight"].dtype
     base.tokenizer.save(str(folder / TOKENIZER), pretty=False)
     for name, content in base.notices.items():
         write_atomically(folder / name, content)
-    outdated = ("num_labels", "span_class_names", "ner_class_names", "category_version")
-    config = {key: value for key, value in base.config.items() if key not in outdated} | {
+    config = {
+        **base.config,
+        **saving.config(classes, inherited),
         "id2label": dict(enumerate(tags)),
         "label2id": {tag: row for row, tag in enumerate(tags)},
         "pii_worker": {
@@ -137,5 +133,5 @@ def write(base: Base, folder: Path) -> None:
         },
     }
     write_atomically(folder / CONFIG, json.dumps(config, indent=2).encode() + b"\n")
-    shutil.copymode(folder / CONFIG, folder / _WEIGHTS)  # The library leaves its file private.
-    write_sums(folder, [CONFIG, TOKENIZER, _WEIGHTS, *base.notices])
+    saving.write(tensors, inherited, folder)
+    write_sums(folder, [CONFIG, TOKENIZER, WEIGHTS, *base.notices])
