@@ -104,3 +104,17 @@ def test_the_kernel_that_reads_a_window_does_not_depend_on_its_neighbours(export
     windows = [ids[:length] for length in range(UNMASKED_FROM + 12, UNMASKED_FROM - 12, -1)]
     for window, stacked in zip(windows, Inference(graph, Cache(0)).outputs(windows, Monitor()), strict=True):
         np.testing.assert_array_equal(stacked.logits, graph.run([window])[0].logits)
+
+
+def test_a_little_training_survives_a_second_export(exported, tmp_path):
+    name = "bert.encoder.layer.0.output.dense.weight"
+    start = bert.read_weights(exported)
+    change = 0.2 * np.abs(start[name]).max() / 127
+
+    def kept(**options):
+        trained = start | {name: start[name] + change * np.sign(start[name][::-1, ::-1])}
+        onnx.save(bert.build(tiny_bert.CONFIG, trained, tiny_bert.INPUTS, **options), tmp_path / "again.onnx")
+        moved = bert.read_weights(tmp_path / "again.onnx")[name] - start[name]
+        return (moved * np.sign(start[name][::-1, ::-1])).mean() / change
+
+    assert kept() < 0.5 < 0.75 < kept(dither=True) < 1.25

@@ -37,10 +37,15 @@ def first_position(config: Mapping[str, Any]) -> int:
     return int(config["pad_token_id"]) + 1 if config["model_type"] in _ROBERTA_TYPES else 0
 
 
-def build(config: Mapping[str, Any], weights: Mapping[str, Array], inputs: list[str]) -> onnx.ModelProto:
-    """The graph of the checkpoint with this `config` and these `weights`. `inputs` names its inputs."""
+def build(
+    config: Mapping[str, Any], weights: Mapping[str, Array], inputs: list[str], *, dither: bool = False
+) -> onnx.ModelProto:
+    """The graph of the checkpoint with this `config` and these `weights`. `inputs` names its inputs.
+
+    `dither` is for weights that were trained from those that `read_weights` gave.
+    """
     graph = GraphBuilder.token_classifier(_PRODUCER, inputs, len(weights["classifier.bias"]))
-    encoder = _Encoder(graph, config, weights)
+    encoder = _Encoder(graph, config, weights, np.random.default_rng(0) if dither else None)
     root = "bert" if config["model_type"] == "bert" else "roberta"
     hidden = encoder.embed(f"{root}.embeddings")
     for layer in range(config["num_hidden_layers"]):
@@ -73,6 +78,7 @@ class _Encoder:
     graph: GraphBuilder
     config: Mapping[str, Any]
     weights: Mapping[str, Array]
+    dither: np.random.Generator | None
 
     def weight(self, name: str) -> str:
         return self.graph.add_constant(self.weights[name], name)
@@ -104,7 +110,8 @@ class _Encoder:
     def _project(self, block: str, source: str) -> str:
         """The product without its bias, which the next operator adds."""
         name = f"{block}.weight"
-        return multiply(self.graph, quantise(self.graph, source), self.weights[name], name=name)
+        rounded = quantise(self.graph, source)
+        return multiply(self.graph, rounded, self.weights[name], dither=self.dither, name=name)
 
     def _add_and_norm(self, block: str, residual: str, source: str) -> str:
         """SkipLayerNormalization does this in one operator, and takes four times as long on a CPU."""

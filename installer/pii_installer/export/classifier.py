@@ -70,8 +70,13 @@ def export_int8(source_folder: Path, out_folder: Path) -> None:
     write_model(model, load_tokenizer(source_folder), out_folder)
 
 
-def write_model(model: "PreTrainedModel", tokenizer: "Tokenizer", folder: Path) -> None:
-    """Write a loaded `model` to `folder` as an INT8 graph, with its config and its `tokenizer`."""
+def write_model(
+    model: "PreTrainedModel", tokenizer: "Tokenizer", folder: Path, *, dither: bool = False
+) -> None:
+    """Write a loaded `model` to `folder` as an INT8 graph, with its config and its `tokenizer`.
+
+    `dither` is as for `bert.build`.
+    """
     config = model.config.to_dict()
     is_bert = bert.fits(config)
     if model.num_parameters() * (1 if is_bert else 4) > _MOST_GRAPH_BYTES:
@@ -82,7 +87,8 @@ def write_model(model: "PreTrainedModel", tokenizer: "Tokenizer", folder: Path) 
     model.cpu().eval()
     if is_bert:
         weights = {name: tensor.numpy() for name, tensor in model.state_dict().items()}
-        (folder / GRAPH).write_bytes(bert.build(config, weights, input_names(model)).SerializeToString())
+        graph = bert.build(config, weights, input_names(model), dither=dither)
+        (folder / GRAPH).write_bytes(graph.SerializeToString())
     else:
         traced.write_graph(model, folder / GRAPH)
     # The name would be a path on the exporting machine.

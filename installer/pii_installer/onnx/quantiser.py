@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 import onnxruntime
+from numpy.random import Generator
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 
@@ -74,11 +75,16 @@ def hadamard(size: int) -> Floats:
     return result
 
 
-def round_weights(rows: Floats, saturating: bool) -> tuple[NDArray[np.int8], Floats]:
+def round_weights(
+    rows: Floats, saturating: bool, dither: Generator | None = None
+) -> tuple[NDArray[np.int8], Floats]:
     """The 8-bit levels of `rows`, and a scale for each row.
 
     A `saturating` CPU adds neighbouring products in 16 bits. They fit if no two neighbours sum to more than
     128, which keeps about half a bit more than halving every weight does.
+
+    With `dither`, a weight is rounded up or down by chance. Weights that were rounded once and then trained a
+    little need this: rounding to the nearest level would put each back where it started.
     """
     peak = np.maximum(rows.max(axis=1), -rows.min(axis=1))
     if saturating:
@@ -86,6 +92,8 @@ def round_weights(rows: Floats, saturating: bool) -> tuple[NDArray[np.int8], Flo
         peak = np.maximum(peak, np.maximum(pairs.max(axis=1, initial=0), -pairs.min(axis=1, initial=0)))
     scales: Floats = np.maximum(peak, TINY) / np.float32(127)
     levels = rows / scales[:, None]
+    if dither is not None:
+        levels = np.floor(levels + dither.random(levels.shape, np.float32)).clip(-127, 127)
     return np.rint(levels, out=levels).astype(np.int8), scales
 
 
@@ -115,16 +123,17 @@ def multiply(
     weights: Floats,
     *,
     saturating: bool = True,
+    dither: Generator | None = None,
     name: str | None = None,
 ) -> str:
     """Add the product of `source` and `weights`, which are `[outputs, inputs]`, to `graph`.
 
-    `saturating` is as for `round_weights`; the default suits every CPU. With a `name`, the levels are stored
-    under it and the scales under it plus `SCALE_SUFFIX`.
+    `saturating` and `dither` are as for `round_weights`; the default suits every CPU. With a `name`, the
+    levels are stored under it and the scales under it plus `SCALE_SUFFIX`.
 
     The caller adds any bias, since the operator would multiply its own by the token's scale.
     """
-    levels, scales = round_weights(weights, saturating)
+    levels, scales = round_weights(weights, saturating, dither)
     stored_levels = graph.add_constant(levels.T, name)
     stored_scales = graph.add_constant(scales / 127, name and name + SCALE_SUFFIX)
     operands = (source.levels, stored_levels, source.peaks, stored_scales)

@@ -79,6 +79,7 @@ def _write_encoder(base: Base, folder: Path, saving: Saving) -> None:
         min_score=base.min_score,
         notices=base.notices,
         saving=saving,
+        dither=bool(base.kinds),  # Such a base goes back to a graph's rounded weights.
     )
 
 

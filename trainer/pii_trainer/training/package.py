@@ -91,13 +91,14 @@ def write_package(
     notices: Mapping[str, bytes],
     license: str | None = None,
     saving: Saving | None = None,
+    dither: bool = False,
 ) -> None:
     """`notices` are licence files, by name. The descriptor is written last, so it marks a whole folder."""
     kinds = kinds_of(tags_of(model))
     reported = saving.reported if saving else set(kinds) - set(EXTRA_KINDS)
     own_kinds = [kind for kind in kinds if kind in reported and kind not in KINDS]
     model.config.pii_worker = {"min_score": dict(min_score), "kinds": own_kinds}
-    export.write_model(model, tokenizer, folder)
+    export.write_model(model, tokenizer, folder, dither=dither)
     for file, content in notices.items():
         write_atomically(folder / file, content)
     files = [export.GRAPH, export.CONFIG, export.TOKENIZER, *notices]
