@@ -159,3 +159,9 @@ def test_the_published_model_is_the_default_once_it_is_installed(installs, manif
     folder.mkdir(parents=True)
     (folder / "run.json").write_bytes(documents.encode(documents.load_runtime(manifest)))
     assert (OPF().redact(TEXT).redacted_text, installs) == (MASKED, [])
+    (tmp_path / ".opf/privacy_filter").mkdir(parents=True)
+    (tmp_path / ".opf/privacy_filter/model.safetensors").touch()
+    assert (OPF().redact(TEXT).redacted_text, installs) == (MASKED, [])
+    (tmp_path / ".opf/privacy_filter/USAGE.txt").touch()
+    with pytest.raises(ModelError, match="set OPF_CHECKPOINT"):
+        OPF().redact(TEXT)

@@ -71,28 +71,31 @@ def opened(checkpoint: Checkpoint, open_model: Callable[[RuntimeManifest], Model
 
 def default() -> Path | None:
     """For a user who names no checkpoint: `default_weights()`, else the published model if installed."""
-    ids = (
-        installation_id(e.repo_id, e.revision, e.variant.id) for e in catalog.entries() if e.name == PUBLISHED
-    )
-    return default_weights() or next(
-        filter(_is_installed, (installation_folder(store_root(), one) for one in ids)), None
-    )
+    entries = (entry for entry in catalog.entries() if entry.name == PUBLISHED)
+    ids = (installation_id(entry.repo_id, entry.revision, entry.variant.id) for entry in entries)
+    installed = next(filter(_is_installed, (installation_folder(store_root(), one) for one in ids)), None)
+    return default_weights(has_published=installed is not None) or installed
 
 
-def default_weights() -> Path | None:
-    """`$OPF_CHECKPOINT`, else the folder that `opf` downloads to, if it has weights."""
+def default_weights(*, has_published: bool = False) -> Path | None:
+    """`$OPF_CHECKPOINT`, else the folder that `opf` downloads to, if it has weights.
+
+    A caller that `has_published` weights gets None for `opf`'s copy of them, which has no tokenizer.
+    """
     if named := os.environ.get("OPF_CHECKPOINT"):
         return Path(named).expanduser()
     folder = Path(_OPF_DEFAULT).expanduser()
     if not any(folder.glob("*.safetensors")):
         return None
-    if not (folder / "tokenizer.json").exists():
-        raise ModelError(
-            "model_missing",
-            f"{folder} has no tokenizer.json, and that is downloaded only for a model that you name; "
-            f"set OPF_CHECKPOINT={folder}, or name it as the checkpoint",
-        )
-    return folder
+    if (folder / "tokenizer.json").exists():
+        return folder
+    if has_published and not (folder / "USAGE.txt").exists():  # `opf train` writes that file.
+        return None
+    raise ModelError(
+        "model_missing",
+        f"{folder} has no tokenizer.json, and that is downloaded only for a model that you name; "
+        f"set OPF_CHECKPOINT={folder}, or name it as the checkpoint",
+    )
 
 
 def provider_for(device: str) -> str:

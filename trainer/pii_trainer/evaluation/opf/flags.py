@@ -6,7 +6,7 @@ from typing import Any
 
 from pii_manifests import command
 
-_COUNT, _POSITIVE = command.whole_number(0), command.whole_number(1)
+_NUMBER: dict[str, Any] = {"type": command.whole_number(1), "metavar": "N"}
 _SWITCH: dict[str, Any] = {"action": "store_true"}
 _FILE: dict[str, Any] = {"type": Path, "metavar": "FILE"}
 _LOGPROBS = "predictions_token_logprobs"
@@ -15,8 +15,8 @@ _LOGPROBS = "predictions_token_logprobs"
 _FLAGS: dict[str, tuple[object, str, dict[str, Any]]] = {
     "checkpoint": (None, "a folder of weights, a run.json, or privacy-filter", {"metavar": "DIR"}),
     "device": ("cpu", "cpu, cuda, coreml or directml", {}),
-    "n_ctx": (None, "the tokens in a window (default: the model's)", {"type": _POSITIVE}),
-    "window_batch_size": (None, "the most windows that are read at once", {"type": _POSITIVE}),
+    "n_ctx": (None, "the tokens in a window (default: the model's)", _NUMBER),
+    "window_batch_size": (None, "the most windows that are read at once", _NUMBER),
     "decode_mode": ("viterbi", "the best path, or each top tag", {"choices": ("viterbi", "argmax")}),
     "viterbi_calibration_path": (None, "a file of the six transition biases", _FILE),
     "trim_whitespace": (True, "at a span's ends", {"action": argparse.BooleanOptionalAction}),
@@ -27,16 +27,20 @@ _FLAGS: dict[str, tuple[object, str, dict[str, Any]]] = {
     "skip_non_ascii_examples": (False, "score only texts in ASCII", _SWITCH),
     "per_class": (False, "print the scores of each class and tag", _SWITCH),
     "label_counts": (False, "print how often each tag is true and predicted", _SWITCH),
-    "progress_every": (None, "a line on stderr after so many texts", {"type": _POSITIVE}),
+    "progress_every": (None, "a line on stderr after so many texts", _NUMBER),
     "metrics_out": (None, "write the metrics as JSON", _FILE),
     "timings_out": (None, "write the times as JSON", _FILE),
-    f"{_LOGPROBS}_topk": (0, "add each token's best tags to --predictions-out", {"type": _COUNT}),
+    f"{_LOGPROBS}_topk": (
+        0,
+        "add each token's best tags to --predictions-out",
+        _NUMBER | {"type": command.whole_number(0)},
+    ),
     f"{_LOGPROBS}_example_id": (None, "for this text only", {"metavar": "ID"}),
-    f"{_LOGPROBS}_max_tokens": (None, "for so many tokens of a text", {"type": _POSITIVE}),
+    f"{_LOGPROBS}_max_tokens": (None, "for so many tokens of a text", _NUMBER),
     "preview": (False, "print one text, with its tags", _SWITCH),
     "preview_example_id": (None, "which text (default: the first)", {"metavar": "ID"}),
-    "preview_max_tokens": (256, "how many of its tokens", {"type": _POSITIVE}),
-    "preview_max_chars": (4000, "how many of its characters", {"type": _POSITIVE}),
+    "preview_max_tokens": (256, "how many of its tokens", _NUMBER),
+    "preview_max_chars": (4000, "how many of its characters", _NUMBER),
 }
 _ONE_PROCESS = "texts are prepared and written in one process"
 # By name: the values that hold here anyway, and why no other can. A switch has None.
@@ -73,7 +77,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     ).add_argument
     for name, (default, meaning, parsing) in _FLAGS.items():
         shown = f"{meaning} (default: {default})" if default else meaning
-        add(flag(name), help=shown, **({"metavar": "N"} if "type" in parsing else {}) | parsing)
+        add(flag(name), help=shown, **parsing)
     for name, (values, _) in _REFUSED.items():
         parsing = _SWITCH if values is None else {"type": int}
         add(flag(name), help=argparse.SUPPRESS, **parsing)
