@@ -54,6 +54,14 @@ def _raw(texts: bytes) -> bytes:
     return b'{"jsonrpc":"2.0","id":1,"method":"detect","params":{"texts":[%b]}}' % texts
 
 
+def _listed(count: int, length: int) -> bytes:
+    return _detect("a", policy={"deny": {"listed": [f"{number:0{length}}" for number in range(count)]}})
+
+
+def _vault(count: int, length: int) -> bytes:
+    return _call("redact", texts=["a"], vault={f"<A_{number}>": "a" * length for number in range(count)})
+
+
 def _dense(key: str) -> bytes:
     return _detect("a " * (_LEGAL // 2), policy={key: {"letter": ["a"]}})
 
@@ -111,6 +119,10 @@ def _cases() -> Iterator[Case]:
     yield Case("pattern: 200,000 to compile", "pattern_work", lambda: _detect("a", policy=endless))
     for key in ("patterns", "deny"):
         yield Case(f"matches: 4 million of `{key}`", "matches", partial(_dense, key))
+    yield Case("list: 1.9 million values", "list_values", partial(_listed, 1_900_000, 8))
+    yield Case("list: 50 MB", "list_characters", partial(_listed, 100_000, 500))
+    yield Case("vault: 1.5 million values", "vault_values", partial(_vault, 1_500_000, 8))
+    yield Case("vault: 50 MB", "vault_characters", partial(_vault, 100_000, 500))
     many = {"patterns": {"many": [f"[01]{{8}}[a-z]{number}" for number in range(5000)]}}
     yield Case("pattern: 5,000 quick ones", "pattern_work", lambda: _detect(_bits(), policy=many))
     yield Case(

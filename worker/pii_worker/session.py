@@ -7,6 +7,7 @@ from pii_worker.detect.detection import Detection
 from pii_worker.detect.known import KnownValues
 from pii_worker.formats.chat import request
 from pii_worker.formats.document import Document
+from pii_worker.limits import check_vault
 from pii_worker.masking import rereading, urls
 from pii_worker.masking.edits import Edit, Edited, apply_edits, replacements
 from pii_worker.masking.masker import Masker
@@ -37,6 +38,7 @@ class Session:
 
     def adopt(self, vault: Mapping[str, str]) -> None:
         """Take on the entries of `vault`."""
+        check_vault(vault)
         for value, kind in self.masker.adopt(vault):
             self.known.adopt(value, kind)
 

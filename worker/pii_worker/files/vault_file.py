@@ -17,17 +17,19 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from pii_manifests import PiiError
 from pii_manifests.files import write_atomically
-from pii_worker.errors import InputError
+from pii_worker.errors import InputError, LimitError
+from pii_worker.limits import check_vault
 from pii_worker.masking.vault import Vault
 from pii_worker.session import Session
 
 VERSION = 1
 
 _OWNER_ONLY = 0o600
+_SILENT_WAIT_SECONDS = 2
 _RETRY_SECONDS = (0.01, 0.03, 0.1, 0.3, 0.5, 1, 1, 2)
 
 T = TypeVar("T")
@@ -52,9 +54,10 @@ def unfinished_saves(path: Path) -> list[Path]:
 
 
 class VaultFile:
-    """The vault at `path`, for one run."""
+    """The vault at `path`, for one run. `note` is given a line for the user if the lock is long in coming."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, note: Callable[[str], None] = lambda _: None) -> None:
+        self._note = note
         self._name, self._path = str(path), path.resolve()
         self._lock = FileLock(lock_path(path), mode=_OWNER_ONLY)
         self._vault = Vault()
@@ -90,9 +93,13 @@ class VaultFile:
         if self._lock.is_locked:
             return
         # Whatever is not a vault is refused before a lock file is left beside it.
-        self.read(missing_ok=True)
+        vault = self.read(missing_ok=True)
         try:
-            self._lock.acquire()
+            if vault is not self._adopted:
+                check_vault(vault)
+            self._acquire()
+        except LimitError as error:
+            raise VaultFileError(f"{self._name}: {error}") from None
         except OSError as error:
             raise self._unwritable(error) from None
         vault = self.read(missing_ok=True)
@@ -126,6 +133,13 @@ class VaultFile:
             # Not reached if the save failed or was interrupted, so the results are then never shown.
             self._waiting, self._masked_since_save = actions, 0
         self._run_waiting()
+
+    def _acquire(self) -> None:
+        try:
+            self._lock.acquire(timeout=_SILENT_WAIT_SECONDS)
+        except Timeout:
+            self._note(f"waiting for another run that is using the vault {self._name}")
+            self._lock.acquire()
 
     def _run_waiting(self) -> None:
         while self._waiting:

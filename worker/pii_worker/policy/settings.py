@@ -12,7 +12,8 @@ import msgspec
 from pii_manifests.errors import why
 from pii_manifests.validation import plain_str, validated
 from pii_manifests.values import Score
-from pii_worker.errors import PolicyError
+from pii_worker.errors import LimitError, PolicyError
+from pii_worker.limits import MAX_POLICY_BYTES, MIB, check_lists
 
 Bias = Annotated[float, msgspec.Meta(ge=-1e6, le=1e6)]
 Value = Annotated[str, msgspec.Meta(min_length=1)]
@@ -58,10 +59,16 @@ class Policy(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     def load(path: str | os.PathLike[str]) -> "Policy":
         """Read a TOML or JSON file."""
         try:
-            data = Path(path).read_bytes()
+            with Path(path).open("rb") as file:
+                data = file.read(MAX_POLICY_BYTES + 1)
         except (OSError, ValueError) as error:
             raise PolicyError(f"cannot read the policy {path} ({why(error)}); check the path") from None
-        return parse_policy(data, f"the policy {path}")
+        if len(data) > MAX_POLICY_BYTES:
+            raise PolicyError(f"the policy {path} is over {MAX_POLICY_BYTES // MIB} MiB; shorten its lists")
+        try:
+            return parse_policy(data, f"the policy {path}")
+        except LimitError as error:
+            raise PolicyError(f"the policy {path} is too large: {error}") from None
 
 
 PolicyLike = Policy | Mapping[str, Any] | str | os.PathLike[str]
@@ -95,7 +102,10 @@ def as_policy(policy: PolicyLike | None) -> Policy:
 
 
 def _converted(document: object, name: str) -> Policy:
-    return validated(document, Policy, lambda fault: PolicyError(f"{name} is not valid: {fault}"))
+    policy = validated(document, Policy, lambda fault: PolicyError(f"{name} is not valid: {fault}"))
+    lists = (policy.allow or (), *(policy.deny or {}).values(), *(policy.fields or {}).values())
+    check_lists([value for values in lists for value in values])
+    return policy
 
 
 def overlay(base: Policy, top: Policy) -> Policy:

@@ -16,6 +16,8 @@ from pii_worker.text.view import without_surrogates
 
 _IN_WORD = re.compile(rf"[^\W{UNSPACED}]|[\u0300-\u036f]")
 _HEAD = 48
+# While it is built, an automaton takes some 60 bytes a character, so a long list gets several.
+_MOST_IN_GROUP = 1 << 15
 # The library lists all matches of a text at once, so a long text is searched in blocks.
 _BLOCK = 1 << 14
 # Only values that are made of each other, such as "aa", "aaa" and "aaaa", come near this.
@@ -38,11 +40,12 @@ class Finder:
             value for value in dict.fromkeys(map(without_surrogates, values)) if value not in self._known
         ]
         self._known.update(fresh)
-        if fresh:
-            # Groups shrink geometrically, so a value is indexed again only a logarithmic number of times.
-            while self._groups and len(self._groups[-1].values) <= 4 * len(fresh):
-                fresh = self._groups.pop().values + fresh
-            self._groups.append(_Group(fresh))
+        # Groups shrink geometrically, so a value is indexed again only a logarithmic number of times.
+        while self._groups and len(self._groups[-1].values) <= min(4 * len(fresh), _MOST_IN_GROUP - 1):
+            fresh = self._groups.pop().values + fresh
+        self._groups += (
+            _Group(fresh[at : at + _MOST_IN_GROUP]) for at in range(0, len(fresh), _MOST_IN_GROUP)
+        )
 
     def find(self, text: str) -> list[tuple[int, int]]:
         """The places of the values in `text`, which holds no lone surrogate. Sorted; they may overlap."""
