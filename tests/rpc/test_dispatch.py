@@ -61,6 +61,23 @@ def test_a_short_request_waits_for_one_window_only(bench):
     assert [reply["id"] for reply in bench.rest()] == ["long"]
 
 
+def test_no_number_of_long_requests_keeps_a_shorter_one_from_its_turn(bench, monkeypatch):
+    long_ones_may_end = threading.Event()
+
+    def detect(_engine, params, _monitor):
+        if len(params.texts[0]) > 100_000:
+            long_ones_may_end.wait(10)
+
+    monkeypatch.setattr(dispatch.methods, "detect", detect)
+    for number in range(1, 9):
+        bench.send("detect", number, texts=["a" * 400_000])
+    bench.send("detect", "shorter", texts=["a" * 70_000])
+    first = bench.receive()
+    long_ones_may_end.set()
+    assert first["id"] == "shorter"
+    assert len(bench.rest()) == 8
+
+
 def test_other_methods_do_not_wait_for_inference(bench):
     bench.send("detect", 1, texts=[LONG])
     bench.entered.get()
@@ -75,7 +92,8 @@ def test_cancelling_answers_once_and_stops_the_work(bench):
     for request_id in ("1", 1, 1):
         bench.send("$/cancelRequest", id=request_id)
     assert [(reply["id"], reply["error"]["code"]) for reply in bench.rest()] == [(1, -32800)]
-    bench.dispatcher._long.shutdown()
+    for lane in bench.dispatcher._lanes.values():
+        lane.shutdown()
     assert bench.engine.model().inference.tokens_inferred == 30
 
 

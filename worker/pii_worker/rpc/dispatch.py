@@ -7,13 +7,14 @@ waits for inference or for the host.
 import math
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 from pii_worker.engine import Engine
 from pii_worker.errors import BusyError, CancelledError
-from pii_worker.limits import MAX_WAITING_BYTES, MIB
+from pii_worker.limits import MAX_WAITING_BYTES, MIB, check_vault
 from pii_worker.monitor import Monitor
 from pii_worker.rpc import jsonrpc, methods
 from pii_worker.rpc.faults import RequestError, to_error
@@ -29,7 +30,8 @@ from pii_worker.rpc.messages import (
 )
 from pii_worker.rpc.outbox import Outbox, Replies
 
-# Short requests have threads of their own, so that no number of long ones can keep them from their turn.
+# Each doubling in size has a lane of threads of its own. So a request queues only behind others of about its
+# size, however many longer ones there are, and all lanes together hold twice what the last one does.
 _SHORT_BYTES = 8192
 _THREADS_PER_LANE = 4
 _REQUEST_OVERHEAD_BYTES = 1024
@@ -50,7 +52,7 @@ class Dispatcher:
     def __init__(self, engine: Engine, outbox: Outbox) -> None:
         self._engine = engine
         self._outbox = outbox
-        self._short, self._long = (ThreadPoolExecutor(_THREADS_PER_LANE) for _ in range(2))
+        self._lanes = defaultdict[int, ThreadPoolExecutor](lambda: ThreadPoolExecutor(_THREADS_PER_LANE))
         self._lock = threading.RLock()
         self._running: dict[Id, set[_Call]] = {}
         self._shutdowns: list[_Call] = []
@@ -102,13 +104,15 @@ class Dispatcher:
             return methods.restore(self._engine, params, call.replies.room)
         assert isinstance(params, DetectParams)
         text_bytes = self._engine.check(methods.texts_of(params))
+        if isinstance(params, RedactParams):
+            check_vault(params.vault or {})
         with self._lock:
             self._admit(self._outbox.unsent_bytes + self._waiting_bytes + size)
             self._waiting_bytes += size
             self._running.setdefault(call.id, set()).add(call)
         if params.progress is not None:
             call.monitor = Monitor(self._reporter(call, params.progress))
-        (self._short if text_bytes <= _SHORT_BYTES else self._long).submit(self._work, call, params, size)
+        self._lanes[(text_bytes // _SHORT_BYTES).bit_length()].submit(self._work, call, params, size)
         return _LATER
 
     def _admit(self, backlog: int) -> None:
