@@ -9,6 +9,8 @@ The text is read in overlapping windows, and each is an ordinary `Document`:
 next window. The *opening* is not part of the input: the format makes it (`Document.resume`) so that a window
 which begins in the middle of a table or a JSON document has its header or its keys.
 
+When a pipe goes quiet there is nothing ahead, and `pauses` says which of its last lines must wait.
+
 A file that can be read twice is. The first pass only learns its values, so that one found in the last row is
 masked in the first. Its spans are kept, so the model still reads each window once.
 """
@@ -25,8 +27,9 @@ from pii_worker import formats
 from pii_worker.detect.detection import Detection
 from pii_worker.detect.views import Viewed
 from pii_worker.errors import InputError
+from pii_worker.files import pauses
 from pii_worker.formats import Format
-from pii_worker.formats.document import Document
+from pii_worker.formats.document import Document, plain
 from pii_worker.formats.syntax import replaced
 from pii_worker.limits import DEFAULT_MAX_TEXT_MB, MIB
 from pii_worker.masking.edits import Edit
@@ -39,6 +42,7 @@ WINDOW = 1 << 18
 _HEAD = 1 << 12
 _BEHIND = 1 << 11
 _AHEAD = 1 << 14
+_LARGEST_STEP = 1 << 20
 _KEY_MARK = re.compile(r"-----(BEGIN|END) [A-Z0-9 ]{0,40}PRIVATE KEY(?: BLOCK)?-----")
 _TOO_MANY_VALUES = (
     "holds too many distinct values to remember; one that is found late may be missed in much earlier rows. "
@@ -66,12 +70,15 @@ class Stretch(NamedTuple):
 
 
 class _Windows:
-    """Iterating gives each window's document. Its user must then call `advance`."""
+    """Iterating gives each window's document. Its user must then call `advance`.
 
-    def __init__(self, chunks: Chunks, format: Format) -> None:
+    With `whole_lines`, a pause leaves an unfinished line unread.
+    """
+
+    def __init__(self, chunks: Chunks, format: Format, *, whole_lines: bool = True) -> None:
         self.start = 0
         self.paused = self.is_last = False
-        self._chunks, self._format = chunks, format
+        self._chunks, self._format, self._whole_lines = chunks, format, whole_lines
         self._carried = ""
 
     def __iter__(self) -> Iterator[Document]:
@@ -79,43 +86,52 @@ class _Windows:
         size = 0
         for chunk in self._chunks:
             self.paused = not chunk
-            # The window is read only now, since until this chunk came it might have been the last.
-            if self._format.windowed and (size >= WINDOW or (self.paused and size)):
-                yield self._read(fresh)
-                fresh, size = [], 0
+            # The window is read only now, since until this chunk came it might have been the last. A long row
+            # or header is carried whole, and the window grows with it so that the cost stays linear.
+            is_full = size >= max(WINDOW, min(len(self._carried), _LARGEST_STEP))
+            if self._format.windowed and (is_full or self.paused):
+                text = "".join(fresh)
+                end = text.rfind("\n") + 1 if self.paused and self._whole_lines else size
+                if end:
+                    yield self._format.read(self._carried + text[:end])
+                fresh, size = [text[end:]], size - end
             fresh.append(chunk)
             size += len(chunk)
             if len(self._carried) + size > DEFAULT_MAX_TEXT_MB * MIB:
-                what = "holds one value of" if self._format.windowed else "is"
+                what = "holds one value or row of" if self._format.windowed else "is"
                 raise InputError(
                     f"{what} over {DEFAULT_MAX_TEXT_MB} MiB, which cannot be masked; split it first"
                 )
         self.paused, self.is_last = False, True
-        yield self._read(fresh)
+        yield self._format.read("".join([self._carried, *fresh]))
 
-    def _read(self, fresh: Sequence[str]) -> Document:
-        return self._format.read("".join([self._carried, *fresh]))
-
-    def cut(self, document: Document) -> int:
-        """How far `document` can be written without knowing what follows."""
+    def cut(self, document: Document, settled: int) -> int:
+        """How far `document` can be written. In a pause that is up to `settled`, unless too much would wait."""
         text = document.text
         if self.is_last:
             return len(text)
-        if self.paused:
-            cut = text.rfind("\n") + 1
+        cut = max(0, len(text) - _AHEAD)
+        if self.paused and settled >= cut:
+            cut = settled
         else:
-            cut = max(0, len(text) - _AHEAD)
             cut = text.rfind("\n", max(0, cut - _BEHIND), cut) + 1 or document.resume(cut)[0]
         marks = list(_KEY_MARK.finditer(text, max(0, len(text) - 2 * WINDOW)))
         if marks and marks[-1][1] == "BEGIN":
             cut = min(cut, marks[-1].start())
         return max(self.start, cut)
 
-    def cut_between_spans(self, detection: Detection) -> int:
-        """`cut`, moved back before any span that may go on past the window."""
-        cut = self.cut(detection.document)
-        horizon = cut if self.paused or self.is_last else len(detection.document.text) - _AHEAD // 2
-        return max(self.start, min([cut, *(span.start for span in detection.spans if span.end > horizon)]))
+    def cut_between_spans(self, detection: Detection) -> tuple[Detection, int]:
+        """`detection` less the spans that may go on past the window, and a `cut` that lies before those.
+
+        Half a value must not be learnt: the next window finds all of it.
+        """
+        document = detection.document
+        cut = self.cut(document, pauses.settled(detection) if self.paused else 0)
+        horizon = max(cut, 0 if self.paused else len(document.text) - _AHEAD // 2)
+        unsure = [span.start for span, _ in detection.candidates if span.end > horizon]
+        cut = max(self.start, min([cut, *unsure]))
+        sure = [one for one in detection.candidates if one.span.end <= horizon or one.span.start < cut]
+        return detection._replace(candidates=sure), cut
 
     def advance(self, document: Document, cut: int, written: int) -> None:
         """`document` is written up to `written`, which is past `cut` if a value lay across that."""
@@ -165,7 +181,7 @@ def mask_stream(
             for note in document.notes:
                 warn(note)
             detection = _saved_detection(saved, document) or session.read([document])[0]
-            start, cut = windows.start, windows.cut_between_spans(detection)
+            start, (detection, cut) = windows.start, windows.cut_between_spans(detection)
             if before_masking:
                 before_masking()
             [edits] = session.mask([detection], (start, cut))
@@ -179,10 +195,10 @@ def _first_pass(windows: _Windows, session: Session, saved: IO[bytes], warn: War
     """What is saved holds offsets and kinds, and no text."""
     for document in windows:
         [detection] = session.read([document])
+        pickle.dump((hash(document.text), detection.candidates, detection.allowed, detection.spared), saved)
+        detection, cut = windows.cut_between_spans(detection)
         if not session.learn([detection]):
             warn(_TOO_MANY_VALUES)
-        pickle.dump((hash(document.text), detection.candidates, detection.allowed, detection.spared), saved)
-        cut = windows.cut_between_spans(detection)
         windows.advance(document, cut, cut)
     saved.seek(0)
 
@@ -208,17 +224,22 @@ def restore_stream(
         values: Gives the vault. It is asked for each window, since the vault may still be growing.
         unknown: Gets the placeholders that the vault lacks.
     """
-    windows = _Windows(chunks, format)
+    windows = _Windows(chunks, format, whole_lines=False)
     for document in windows:
-        text, start, cut = document.text, windows.start, windows.cut(document)
+        text, start = document.text, windows.start
+        cut = windows.cut(document, text.rfind("\n") + 1)
         if windows.paused and not any(segment.layers for segment in document.segments[-1:]):
             # A reply that is being typed need not wait for the end of its line.
             cut = max(start, len(text) - len(restore_text(text[start:], values(), partial=True).pending))
         replacements, lacking = restore_document(document, values())
-        unknown.update(lacking)
         inside = [
             (first - start, last - start, new) for first, last, new in replacements if start <= first < cut
         ]
         written = max(start, cut, *(start + last for _, last, _ in inside[-1:]))
+        if lacking:
+            # The window's edges may cut a placeholder, so only what lies well inside them is judged.
+            end = written if windows.paused else (written + len(text)) // 2
+            end = max([end, *(last for first, last, _ in replacements if first < end)])
+            unknown.update(restore_document(plain(text[start:end]), values())[1])
         yield replaced(text[start:written], inside)
         windows.advance(document, cut, written)

@@ -57,6 +57,8 @@ class Document(NamedTuple):
         places: For a binary format, where each named part (a sheet, a page) begins in `text`.
         resume: Lets a long file be read in windows.
         build: For a binary format, makes the file from sorted, disjoint replacements in `text`.
+        open_from: Where a record, a row or a tag begins that `text` ends in the middle of.
+        last_table: Where the table begins that `text` ends with, and that more rows may follow.
     """
 
     text: str
@@ -67,6 +69,8 @@ class Document(NamedTuple):
     places: tuple[tuple[int, str], ...] = ()
     resume: Resume = _anywhere
     build: Callable[[Sequence[Replacement]], bytes] | None = None
+    open_from: int | None = None
+    last_table: int | None = None
 
     def rebuilt(self, replacements: Sequence[Replacement]) -> str | bytes:
         """The input again, with `replacements` made: bytes for a binary format, else text."""

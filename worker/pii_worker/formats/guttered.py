@@ -8,7 +8,7 @@ from pii_worker.formats.structures import Structure
 from pii_worker.text.gutters import HUNK, PATH_AND_NUMBER
 from pii_worker.text.view import View
 
-_LINE_START = re.compile(r"^(?=.)", re.MULTILINE)
+_NUMBER = re.compile(r"\d+(?=\D*\Z)")
 
 
 def in_original(found: Structure, view: View, text: str, shift: int) -> Structure:
@@ -23,21 +23,38 @@ def in_original(found: Structure, view: View, text: str, shift: int) -> Structur
 
     def resume(offset: int) -> tuple[int, str]:
         inner, opening = found.resume(view.from_original(offset - shift, offset - shift)[0])
-        offset = place(inner, inner + 1)[0]
-        line = text.rfind("\n", 0, offset) + 1
-        first = view.from_original(line - shift, line - shift)[0]
-        gutter = text[line : place(first, first + 1)[0]]
-        heading = HUNK if gutter in ("+", "-", " ") else ""
-        opening = _LINE_START.sub(lambda _: gutter, opening)
-        if offset == line + len(gutter):
-            return line, heading + opening + "\n" * (opening[-1:] not in ("", "\n"))
-        return offset, heading + (opening or gutter)
+        return resumed(text, view, shift, inner, opening)
 
     start, end = place(found.start, found.end)
     places = (place(cell.start, cell.end) for cell in found.segments)
     cells = [cell._replace(start=a, end=b) for cell, (a, b) in zip(found.segments, places, strict=True)]
     segments = sorted([*cells, *_paths(text, start, end, cells)], key=lambda segment: segment.start)
-    return Structure(start, end, segments, resume, is_certain=False, notes=found.notes)
+    open_from = None if found.open_from is None else place(found.open_from, found.open_from)[0]
+    return Structure(start, end, segments, resume, False, (), found.notes, open_from, found.is_table)
+
+
+def resumed(text: str, view: View, shift: int, inner: int, opening: str) -> tuple[int, str]:
+    """Resuming at `inner` of `view` with `opening`, as that is done in `text`: each line gets a gutter."""
+    offset = shift + view.to_original(inner, inner)[0]
+    line = max(shift, text.rfind("\n", 0, offset) + 1)
+    first = view.from_original(line - shift, line - shift)[0]
+    path = PATH_AND_NUMBER.match(text, line)
+    gutter = path[0] if path else text[line : shift + view.to_original(first, first)[0]]
+    heading = HUNK if gutter in ("+", "-", " ") else ""
+    *above, last = opening.split("\n")
+    is_at_line = offset <= line + len(gutter)
+    if is_at_line and last:
+        above.append(last)
+    lines = [f"{_counted_back(gutter, len(above) - index)}{one}\n" for index, one in enumerate(above)]
+    return (
+        (line, heading + "".join(lines)) if is_at_line else (offset, heading + "".join(lines) + gutter + last)
+    )
+
+
+def _counted_back(gutter: str, lines: int) -> str:
+    """The gutter of an earlier line. Numbers count as one only if they rise."""
+    earlier = _NUMBER.sub(lambda number: str(max(0, int(number[0]) - lines)), gutter)
+    return earlier if PATH_AND_NUMBER.match(gutter) else earlier.rjust(len(gutter))
 
 
 def _paths(text: str, start: int, end: int, cells: Sequence[Segment]) -> Iterator[Segment]:

@@ -32,6 +32,7 @@ class Syntax(NamedTuple):
         quote: Set for a bare number, which is masked whole. Its placeholder is put between these quotes.
         restores_number: The placeholder says that it was a number, so that restoring can drop the quotes.
         enclose: Quotes a whole field if a restored value makes that necessary.
+        write: Writes any text so that it is read back the same, as the opening of a window must be.
     """
 
     escapes: Callable[[str], Iterable[Replacement]] = _no_escapes
@@ -39,6 +40,7 @@ class Syntax(NamedTuple):
     quote: str | None = None
     restores_number: bool = False
     enclose: Callable[[str], str] | None = None
+    write: Callable[[str], str] = str
 
     def in_plain_text(self) -> "Syntax":
         """This syntax where the text around it is plain, and is restored without knowing of it."""
@@ -109,7 +111,15 @@ def _entities(text: str) -> Iterator[Replacement]:
             yield *match.span(), character
 
 
-JSON_STRING = Syntax(json_escapes, escape_json)
+def _write_json(text: str) -> str:
+    return escape_json(text).replace("'", "\\u0027")  # The string may be Python's, in single quotes.
+
+
+def _escape_markup(text: str) -> str:
+    return html.escape(text, quote=False)
+
+
+JSON_STRING = Syntax(json_escapes, escape_json, write=_write_json)
 JSON_NUMBER = Syntax(quote='"')
-MARKUP_TEXT = Syntax(_entities, lambda value: html.escape(value, quote=False))
+MARKUP_TEXT = Syntax(_entities, _escape_markup, write=_escape_markup)
 MARKUP_ATTRIBUTE = Syntax(_entities, html.escape)

@@ -7,9 +7,12 @@ find their own structures first and leave the rest to this module, so any text m
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from operator import attrgetter
 
-from pii_worker.formats import guttered
-from pii_worker.formats.document import Document, Resume, Segment, nested, plain
+from pii_worker.formats import guttered, resuming
+from pii_worker.formats.document import Document, Segment, nested, plain
+from pii_worker.formats.resuming import Inner
 from pii_worker.formats.structures import (
     Structure,
     aligned,
@@ -27,6 +30,7 @@ from pii_worker.text.view import View, without_gutters
 
 Finder = Callable[[str, int, int], Iterable[Structure]]
 
+_start, _end = attrgetter("start"), attrgetter("end")
 _LINE_ENDS = ("\n", "\r")
 # Each with some strings, of which a text must hold one for the finder to be worth running.
 _FINDERS: tuple[tuple[Sequence[str], Finder], ...] = (
@@ -40,18 +44,14 @@ _FINDERS: tuple[tuple[Sequence[str], Finder], ...] = (
     (_LINE_ENDS, one_column.find),
 )
 _MAY_HOLD_STRUCTURE = re.compile(r"""[\r\n]|\\[nr]|[\[{]\\*["'\[{]|\^\w|<table|VALUES""")
+_NOTHING_MORE = re.compile(r"[\s;]*+\Z")
 _DEEPEST_NESTING = 2
 
 
-def read(text: str) -> Document:
-    """`text` as prose, with a segment for each cell of each table in it."""
-    document = compose(text, [])
-
-    def resume(offset: int) -> tuple[int, str]:
-        offset, opening = document.resume(offset)
-        return offset, sql.declarations(text) + opening if offset else opening
-
-    return document._replace(resume=resume)
+def read(text: str, depth: int = _DEEPEST_NESTING) -> Document:
+    """`text` as prose, with a segment for each cell of each table in it. `depth` is as for `compose`."""
+    document = compose(text, [], depth)
+    return document._replace(resume=partial(sql.resume, text, document.resume))
 
 
 def compose(text: str, found: Sequence[Structure], depth: int = _DEEPEST_NESTING) -> Document:
@@ -64,20 +64,23 @@ def compose(text: str, found: Sequence[Structure], depth: int = _DEEPEST_NESTING
     """
     found = _with_more(text, sorted([*found, *_behind_gutters(text, found)], key=lambda one: one.start))
     if not found:
-        return plain(text)
+        return plain(text)._replace(resume=partial(resuming.resume, text, [], []))
     segments = [Segment(start, end) for start, end in _gaps(text, found) if not text[start:end].isspace()]
     certain = [one for one in found if one.is_certain]
     passages = [Segment(start, end) for start, end in _gaps(text, certain) if not text[start:end].isspace()]
+    inners: list[Inner] = []
     for one in found:
         passages += one.passages if one.is_certain else ()
-        for segment in one.segments:
-            segments += _opened(text, segment, depth)
+        segments += _opened(text, one, depth, inners)
+    last = found[-1]
     return Document(
         text,
         sorted(segments, key=_start),
         sorted(passages, key=_start),
         notes=tuple(dict.fromkeys(note for one in found for note in one.notes)),
-        resume=_resume(text, found),
+        resume=partial(resuming.resume, text, found, inners),
+        open_from=_open_from(text, last, inners),
+        last_table=last.start if last.is_table and _NOTHING_MORE.match(text, last.end) else None,
     )
 
 
@@ -99,31 +102,33 @@ def _behind_gutters(text: str, found: Sequence[Structure]) -> Iterator[Structure
                 yield moved
 
 
-def _start(segment: Segment) -> int:
-    return segment.start
-
-
 def _gaps(text: str, found: Sequence[Structure]) -> Iterator[tuple[int, int]]:
     return between(0, len(text), ((one.start, one.end) for one in found))
 
 
-def _opened(text: str, segment: Segment, depth: int) -> Sequence[Segment]:
-    """`segment`, or its parts if it holds a table or a record itself."""
-    if (
-        not depth
-        or segment.role != "value"
-        or not _MAY_HOLD_STRUCTURE.search(text, segment.start, segment.end)
-    ):
-        return [segment]
-    view = decoded(text[segment.start : segment.end], segment.layers)
-    inner = compose(view.text, [], depth - 1).segments
-    return nested(inner, segment, view) if len(inner) > 1 else [segment]
+def _opened(text: str, found: Structure, depth: int, inners: list[Inner]) -> list[Segment]:
+    """The segments of `found`, with the parts of those that hold a table or a record, which join `inners`."""
+    segments: list[Segment] = []
+    at, done = found.start, 0
+    # One search passes over all the cells that hold nothing.
+    while depth and (sign := _MAY_HOLD_STRUCTURE.search(text, at, found.end)):
+        index = bisect_right(found.segments, sign.start(), key=_end)
+        if index == len(found.segments):
+            break
+        segment = found.segments[index]
+        at = segment.start if sign.start() < segment.start else segment.end
+        if sign.start() >= segment.start and segment.role == "value":
+            view = decoded(text[segment.start : segment.end], segment.layers)
+            inner = read(view.text, depth - 1)
+            inners.append(Inner(segment, view, inner))
+            if len(inner.segments) > 1:
+                segments += (*found.segments[done:index], *nested(inner.segments, segment, view))
+                done = index + 1
+    return segments + found.segments[done:]
 
 
-def _resume(text: str, found: Sequence[Structure]) -> Resume:
-    def resume(offset: int) -> tuple[int, str]:
-        index = bisect_right(found, offset, key=lambda one: one.start) - 1
-        # A table that ends at `offset` may go on in the next window.
-        return found[index].resume(offset) if index >= 0 and offset <= found[index].end else (offset, "")
-
-    return resume
+def _open_from(text: str, last: Structure, inners: Sequence[Inner]) -> int | None:
+    if last.open_from is None and inners and _NOTHING_MORE.match(text, inners[-1].segment.end):
+        inside = inners[-1].document.open_from
+        return None if inside is None else inners[-1].in_outer(inside)
+    return last.open_from

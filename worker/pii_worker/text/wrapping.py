@@ -36,6 +36,12 @@ _LABEL = re.compile(
 _HALVES = re.compile(
     r"(?:[ (-]?\d){2,6}[)-]?\n\d{2}(?:[ -]?\d){1,7}|\d{4}(?: \d{4}){1,3}\n\d{4}(?: \d{2,4}){0,2}"
 )
+_FIRST_HALF = re.compile(
+    r"""(?<![\w.:/-])
+    (?: [2-6]\d{3}([ -])\d{4}(?:\1\d{4})?-? | [A-Z]{2}\d\d(?:[ ][A-Z\d]{4}){1,6} | \d{3}-\d{2,3}-
+      | \(\d{3}\)(?:[ ]?\d{3}-?)? | \+[1-9]\d{0,2}(?:[ -]\d{1,4}){1,2}-? ) [ ]?\Z""",
+    re.VERBOSE | re.ASCII,
+)
 _GROUP = re.compile(r"(?<![^ ])[^ ]")
 _LETTER = re.compile(r"[^\W\d]|\+\d")
 _LIST_NUMBER = re.compile(r"\d\d?[.)]\s")
@@ -64,6 +70,11 @@ def breaks_in_numbers(text: str) -> Iterator[Rewrite]:
                 joint = "" if tail[0].endswith("-") else " "
             if joint is not None:
                 yield window + len(text[window : found.start()].rstrip(" \r")), end, joint
+
+
+def ends_inside_number(line: str) -> bool:
+    """Whether `line` ends with what is plainly the first half of a card, a bank account or a phone number."""
+    return _FIRST_HALF.search(line, max(0, len(line) - _REACH)) is not None
 
 
 def _joint(tail: str, head: str) -> str | None:

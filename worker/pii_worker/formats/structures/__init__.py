@@ -5,7 +5,7 @@ fragments and long files are read in windows. Its cost is linear in the range.
 """
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -15,6 +15,9 @@ from pii_worker.formats.syntax import Layers
 
 RESUME_REACH = 1 << 13
 """How far back a window may begin, so as to begin with a whole row."""
+
+LONGEST_HEADER = 1 << 20
+"""How far back it may begin, so as not to cut what may prove to be a header."""
 
 LONG_TABLE = 8
 """With more rows than this, what looks like a table is one, and is read by its columns alone."""
@@ -28,6 +31,8 @@ class Structure(NamedTuple):
     Attributes:
         is_certain: It is surely what it seems. Otherwise it is also read as part of the text around it.
         passages: For a certain one, the parts that are read as running text.
+        open_from: Where its last record, row or tag begins, if the text ends in the middle of that.
+        is_table: Its rows are judged together, and more may follow.
     """
 
     start: int
@@ -37,6 +42,8 @@ class Structure(NamedTuple):
     is_certain: bool = True
     passages: Sequence[Segment] = ()
     notes: tuple[str, ...] = ()
+    open_from: int | None = None
+    is_table: bool = True
 
     def in_doubt(self) -> "Structure":
         """This table, where it may be prose. What looks like its header may then be part of a value."""
@@ -102,11 +109,16 @@ def resume_at_rows(start: int, row_starts: Sequence[int], opening: str) -> Resum
 
     def resume(offset: int) -> tuple[int, str]:
         index = bisect_right(row_starts, offset) - 1
-        if index < 0:
-            return start, ""
-        return (row_starts[index], opening) if offset - row_starts[index] <= RESUME_REACH else (offset, "")
+        return (row_starts[index], opening) if index >= 0 else (start, "")
 
     return resume
+
+
+def headers_above(header_rows: Sequence[int], row: int) -> Sequence[int]:
+    """Those of the sorted `header_rows` that are in force at `row`: the nearest, and one just above that."""
+    count = bisect_left(header_rows, row)
+    nearest = header_rows[max(0, count - 2) : count]
+    return [header for header in nearest if header >= nearest[-1] - 1]
 
 
 def between(start: int, end: int, ranges: Iterable[tuple[int, int]]) -> Iterator[tuple[int, int]]:

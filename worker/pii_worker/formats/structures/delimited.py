@@ -9,6 +9,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import islice
+from operator import methodcaller
 from typing import NamedTuple
 
 from pii_worker.formats import structures
@@ -21,6 +22,7 @@ from pii_worker.formats.structures import (
     Structure,
     cell_segments,
     contents,
+    headers_above,
     lines,
     lines_with,
     trimmed,
@@ -32,13 +34,13 @@ SEPARATORS = "\t,;|"
 
 _SEPARATOR = re.compile(f"[{SEPARATORS}]")
 _DOUBLED_QUOTE = escapes_by('""', lambda _: '"')
-_QUOTED = Syntax(_DOUBLED_QUOTE, lambda value: value.replace('"', '""'))
+_double_quotes = methodcaller("replace", '"', '""')
+_QUOTED = Syntax(_DOUBLED_QUOTE, _double_quotes, write=_double_quotes)
 _QUOTED_BODY = re.compile(r'(?:[^"]++|"")*+')
 # JSON, code and markup have separators too.
 _NO_ROW = re.compile(r"""^\s*(?:[\[{<]|//)|["']\s*:|[=({]\s*["'\[{]|\w\([^(),]*+,|[{(]$|\w=\S""")
 _COLUMN_NAME = re.compile(r"(?!\d)[\w .#@/()%-]*")
 _MOST_LINES_SKIPPED = 2
-_LONGEST_HEADER = 1 << 14
 
 
 class Row(NamedTuple):
@@ -127,13 +129,16 @@ def table(text: str, rows: Sequence[Row], grid: Grid, separator: str, preamble: 
 def _resume(text: str, rows: Sequence[Row], grid: Grid, separator: str, preamble: str) -> Resume:
     def resume(offset: int) -> tuple[int, str]:
         index = max(0, bisect_right(rows, offset, key=lambda row: row.start) - 1)
-        headers = [rows[number] for number in grid.header_rows if number < index][-1:]
+        headers = [rows[number] for number in headers_above(grid.header_rows, index)]
         opening = preamble + "".join(text[row.start : row.end] for row in headers)
         row = rows[index]
-        if offset - row.start <= structures.RESUME_REACH:
+        reach = structures.LONGEST_HEADER if index in grid.header_rows else structures.RESUME_REACH
+        if offset - row.start <= reach:
             return row.start, opening
         column = max(0, bisect_right(row.cells, offset, key=lambda cell: cell.start) - 1)
         cell = row.cells[column]
+        if column and grid.headings[index][0].role == "name":  # The names are down the side.
+            opening += text[row.start : row.cells[1].start].rpartition(separator)[0]
         opening += separator * column
         offset = cell.start if offset - cell.start <= structures.RESUME_REACH else min(offset, cell.end)
         if not cell.layers or cell.layers[0].escapes is not _DOUBLED_QUOTE:
@@ -148,7 +153,7 @@ def find(text: str, start: int, end: int) -> Iterator[Structure]:
     tried_until = dict.fromkeys(SEPARATORS, start)
     covered = start
     for first, last, following in lines_with(_SEPARATOR, text, start, end):
-        if first < covered or following == end or last - first > _LONGEST_HEADER:
+        if first < covered or following == end:
             continue
         line = text[first:last]
         for separator in SEPARATORS:

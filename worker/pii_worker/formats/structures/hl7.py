@@ -69,7 +69,7 @@ def find(text: str, start: int, end: int) -> Iterator[Structure]:
         if text.find("^", first.start(), start) >= 0:
             segments = [segment for line in lines for segment in _components(text, *line)]
             resume = resume_at_rows(first.start(), [line_start for line_start, _ in lines], "")
-            yield Structure(first.start(), start, segments, resume)
+            yield Structure(first.start(), start, segments, resume, is_table=False)
 
 
 def _components(text: str, start: int, end: int) -> Iterator[Segment]:

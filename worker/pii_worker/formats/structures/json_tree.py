@@ -10,16 +10,17 @@ from typing import Literal
 
 from pii_worker.limits import MAX_NESTING
 
-STRING_BODY = re.compile(r'(?:[^"\\\x00-\x1f]++|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+')
+_STRING_BODY = re.compile(r'(?:[^"\\\x00-\x1f]++|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+')
 
-_STRING = rf'"(?P<string>{STRING_BODY.pattern})(?:"|(?P<cut>(?:\\(?:u[0-9a-fA-F]{{0,3}})?)?)\Z)'
+_CUT = r"(?:\\(?:u[0-9a-fA-F]{0,3})?)?\Z"
+_STRING = rf'"(?P<string>{_STRING_BODY.pattern})(?:"|{_CUT})'
 _OTHERS = (
     r"(?P<mark>[][{}:,])|(?:(?P<number>-?(?:0|[1-9][0-9]*+)(?:\.[0-9]++)?+(?:[eE][+-]?[0-9]++)?+)"
     r"|(?P<literal>true|false|null|NaN|-?Infinity%s))(?=[]} \t\r\n,]|\Z)"
 )
 _TOKEN = re.compile(rf"[ \t\r\n]*+(?:{_STRING}|{_OTHERS % ''})")
 _PYTHON_TOKEN = re.compile(
-    rf"[ \t\r\n]*+(?:{_STRING}|'(?P<python>(?:[^'\\\n]++|\\.)*+)'|{_OTHERS % '|True|False|None'})"
+    rf"[ \t\r\n]*+(?:{_STRING}|'(?P<python>(?:[^'\\\n]++|\\.)*+)(?:'|{_CUT})|{_OTHERS % '|True|False|None'})"
 )
 
 Kind = Literal["object", "array", "string", "number", "literal"]
@@ -39,20 +40,21 @@ class Node:
 
 @dataclass(slots=True)
 class Parse:
-    """`root` is sound up to `sound_until`. The parser stopped at `stopped`."""
+    """`root` is sound up to `sound_until`. The parser stopped at `stopped`, inside the containers `path`."""
 
     root: Node | None
     sound_until: int
     stopped: int
     is_complete: bool = False
     is_too_deep: bool = False
+    path: list[Node] = field(default_factory=list)
 
 
 def parse(text: str, start: int, end: int, *, python: bool = False) -> Parse:
     """Read one value from `text[start:end]`. With `python`, single quotes and `None` are allowed too."""
     pattern = _PYTHON_TOKEN if python else _TOKEN
     result = Parse(None, start, start)
-    path: list[Node] = []
+    path = result.path
     key: Node | None = None
     expects = "value"
     while not result.is_complete and (token := pattern.match(text, result.stopped, end)):
@@ -93,7 +95,7 @@ def parse(text: str, start: int, end: int, *, python: bool = False) -> Parse:
 
 
 def _node(token: re.Match[str]) -> Node:
-    name = "string" if token.lastgroup == "cut" else token.lastgroup or ""
+    name = token.lastgroup or ""
     start, end = token.span(name)
     if name in ("string", "python"):
         return Node("string", start, end, start - 1)

@@ -6,14 +6,12 @@ stood, so tags are found here.
 """
 
 import re
-from bisect import bisect_right
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 
-from pii_worker.formats import structures
 from pii_worker.formats.document import Role, Segment
 from pii_worker.formats.grid import read_grid
-from pii_worker.formats.structures import Structure, between, trimmed
+from pii_worker.formats.structures import Structure, between, markup_resume, trimmed
+from pii_worker.formats.structures.markup_resume import Mark, Position, Table
 from pii_worker.formats.syntax import MARKUP_ATTRIBUTE, MARKUP_TEXT, Layers
 from pii_worker.vocabulary import field_names
 
@@ -26,6 +24,7 @@ _TOKEN = re.compile(
 _ATTRIBUTE = re.compile(
     r"""([^\s=/"']++)(?:\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s"']++)))?|(["'].*)""", re.DOTALL
 )
+_OPEN_TAG = re.compile(r"""<[^\W\d][\w:.-]*+(?:\s++(?:[\w:.-]++=[^<>]*+)?)?\Z""")
 _TABLE_START = re.compile(r"<table\b[^<>]*+>(?=\s*+<(?:t[rhb]|caption|col))", re.IGNORECASE)
 _TABLE_TAG = re.compile(r"<(/?)table\b[^<>]*+>", re.IGNORECASE)
 _HTML = re.compile(
@@ -54,45 +53,50 @@ def read_markup(text: str, start: int, end: int, *, in_plain_text: bool) -> Stru
     reader = _Reader(text, in_plain_text)
     reader.read(start, end)
     passages = [Segment(*rest) for rest in between(start, end, reader.plain_tables)]
-    return Structure(start, end, reader.segments, reader.resume, passages=passages)
-
-
-@dataclass
-class _Table:
-    """`rows` holds, for each cell, the indices of the segments that are its text."""
-
-    start: int
-    rows: list[list[list[int]]] = field(default_factory=list)
-    row_starts: list[int] = field(default_factory=list)
-    cell: list[int] | None = None
-    first_is_header: bool = True
-    is_nested: bool = False
+    tag = _OPEN_TAG.match(text, max(reader.marks[-1].content, text.rfind("<")))
+    return Structure(
+        start,
+        end,
+        reader.segments,
+        lambda offset: reader.resume(min(offset, tag.start()) if tag else offset),
+        passages=passages,
+        open_from=tag.start() if tag else None,
+        is_table=reader.ends_in_table,
+    )
 
 
 class _Reader:
     def __init__(self, text: str, in_plain_text: bool) -> None:
         self.segments: list[Segment] = []
         self.plain_tables: list[tuple[int, int]] = []
+        self.marks: list[Mark] = []
+        self.ends_in_table = False
         self._text = text
         self._is_xml = text.startswith(("<?xml", "\ufeff<?xml"))
         self._text_layers: Layers = (MARKUP_TEXT.in_plain_text() if in_plain_text else MARKUP_TEXT,)
         self._attribute_layers: Layers = (
             MARKUP_ATTRIBUTE.in_plain_text() if in_plain_text else MARKUP_ATTRIBUTE,
         )
-        self._open: list[
-            tuple[str, str]
-        ] = []  # Elements that are not HTML's own, and what each calls its text.
-        self._tables: list[_Table] = []
+        # Elements that are not HTML's own: each one's name, what it calls its text, and its tag.
+        self._open: list[tuple[str, str, str]] = []
+        self._tables: list[Table] = []
+        self._outer_position: Position | None = None
         self._last_tag = self._announced = ""
-        self._resumes: dict[int, str] = {}
 
     def read(self, at: int, end: int) -> None:
+        self._mark(at, at)
         while token := _TOKEN.search(self._text, at, end):
             self._add_text(at, token.start(), self._text_layers)
             at = token.end()
             if token["name"] is None:
-                self._add_text(*token.span(token.lastgroup or 0), ())
-            elif token["closes"]:
+                first, last = token.span(token.lastgroup or 0)
+                self._mark(token.start(), first)
+                self._add_text(first, last, ())
+                if last < at:
+                    self._mark(at, at)
+                continue
+            self._mark(token.start(), at, opens_row=token["name"].lower() == "tr" and not token["closes"])
+            if token["closes"]:
                 self._close(token["name"], at)
             else:
                 self._start(token)
@@ -101,21 +105,30 @@ class _Reader:
                     at = closing.start() if closing else end
                     self._add_text(token.end(), at, ())
         self._add_text(at, end, self._text_layers)
+        self.ends_in_table = bool(self._tables)
         while self._tables:
             self._end_table(end)
 
     def resume(self, offset: int) -> tuple[int, str]:
-        starts = sorted(self._resumes)
-        index = bisect_right(starts, offset) - 1
-        if index < 0 or offset - starts[index] > structures.RESUME_REACH:
-            return offset, ""
-        return starts[index], '<?xml version="1.0"?>' * self._is_xml + self._resumes[starts[index]]
+        keep, opening = markup_resume.resume(self._text, self.marks, offset)
+        return keep, '<?xml version="1.0"?>' * (self._is_xml and keep > 0) + opening
+
+    def _mark(self, start: int, content: int, *, opens_row: bool = False) -> None:
+        open_tags = "".join([tag for _, _, tag in self._open[-_MOST_KEYS:]])
+        self.marks.append(Mark(start, content, open_tags, self._position(opens_row)))
+
+    def _position(self, is_between_rows: bool = False) -> Position | None:
+        if not self._tables:
+            return None
+        table = self._tables[-1]
+        cells = None if is_between_rows or not table.rows else len(table.rows[-1])
+        return Position(table, len(table.rows), cells, self._outer_position)
 
     def _add_text(self, start: int, end: int, layers: Layers) -> None:
         cell = trimmed(self._text, start, end, layers)
         if cell.start == cell.end:
             return
-        keys = tuple(key for element in self._open[-_MOST_KEYS:] for key in element if key)
+        keys = tuple(key for element in self._open[-_MOST_KEYS:] for key in element[:2] if key)
         column = (self, keys) if keys else None
         if self._announced and (self._last_tag == "dd" or field_names.says_nothing(self._last_tag)):
             keys, column = (*keys, self._announced), None
@@ -127,17 +140,16 @@ class _Reader:
 
     def _start(self, tag: re.Match[str]) -> None:
         name = self._last_tag = tag["name"].lower()
-        if not self._tables:
-            self._resumes[tag.start()] = "".join(f"<{element}>" for element, _ in self._open[-_MOST_KEYS:])
         called = self._add_attributes(tag)
         if name == "table":
             for outer in self._tables[-1:]:
                 outer.is_nested = True
-            self._tables.append(_Table(tag.start(), is_nested=bool(self._tables)))
+            self._outer_position = self._position()
+            self._tables.append(Table(tag.start(), is_nested=bool(self._tables)))
         elif self._tables and name in ("tr", "td", "th"):
             self._start_cell(self._tables[-1], name, tag)
         elif not _HTML.fullmatch(name) and not tag["attributes"].endswith("/"):
-            self._open.append((tag["name"], called))
+            self._open.append((tag["name"], called, tag[0] if called else f"<{tag['name']}>"))
 
     def _add_attributes(self, tag: re.Match[str]) -> str:
         """Returns what the tag calls its value, as `<add key="PIN" value="1234">` does."""
@@ -157,7 +169,7 @@ class _Reader:
                 )
         return called
 
-    def _start_cell(self, table: _Table, name: str, tag: re.Match[str]) -> None:
+    def _start_cell(self, table: Table, name: str, tag: re.Match[str]) -> None:
         if name == "tr" or not table.rows:
             table.rows.append([])
             table.row_starts.append(tag.start())
@@ -180,18 +192,14 @@ class _Reader:
 
     def _end_table(self, end: int) -> None:
         table = self._tables.pop()
+        self._outer_position = self._outer_position and self._outer_position.outer
         rows = [[" ".join(map(self._content, cell)) for cell in row] for row in table.rows]
         grid = read_grid(rows, first_is_header=table.first_is_header)
         for row, headings in zip(table.rows, grid.headings, strict=True):
             for cell, heading in zip(row, headings, strict=True):
                 for index in cell:
                     self.segments[index] = Segment(*self.segments[index][:3], *heading)
-        header = grid.header_rows[0] if grid.header_rows else len(rows)
-        opening = "<table>"
-        for index, start in enumerate(table.row_starts if not self._tables else ()):
-            if index == header + 1:
-                opening += self._text[table.row_starts[header] : start]
-            self._resumes[start] = opening
+        table.header_rows = grid.header_rows
         if (
             grid.header_rows
             and not table.is_nested

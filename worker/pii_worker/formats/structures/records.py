@@ -10,19 +10,22 @@ is not: it is a table, and reading it by columns spares the model its keys and b
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 from pii_worker.formats import structures
 from pii_worker.formats.document import Segment
 from pii_worker.formats.grid import header_score, is_data
 from pii_worker.formats.structures import LONG_TABLE, Structure, between
-from pii_worker.formats.structures.json_tree import STRING_BODY, Node, Parse, parse
+from pii_worker.formats.structures.json_tree import Node, Parse, parse
 from pii_worker.formats.syntax import JSON_NUMBER, JSON_STRING, Syntax, decoded
 from pii_worker.vocabulary import field_names
 
 # Not `table["key"]`, which is an index.
 _START = re.compile(r"""\{\s*+["']|(?<![\w)\]])\[\s*+["'{\[]""")
 _COLUMN_LISTS = {"columns", "cols", "fields", "header", "headers", "columnnames", "column_names", "schema"}
+_WHOLE_ESCAPES = re.compile(r"(?:[^\\]++|\\u[0-9a-fA-F]{4}|\\[^u])*+")
+_NOTHING_MORE = re.compile(r"\s*+\Z")
 _MOST_KEYS = 6
 
 
@@ -61,7 +64,18 @@ def structure(text: str, parsed: Parse, writing: Writing) -> Structure:
     walk.value(root, (), 0, None)
     start, end = root.begin, parsed.sound_until
     passages = [Segment(*rest, (writing.string,)) for rest in between(start, end, _tables(root))]
-    return Structure(start, end, walk.segments, lambda at: walk.resume(root, at), passages=passages)
+    resume, open_from = partial(walk.resume, root), _open_from(text, parsed)
+    return Structure(
+        start, end, walk.segments, resume, passages=passages, open_from=open_from, is_table=False
+    )
+
+
+def _open_from(text: str, parsed: Parse) -> int | None:
+    """A later member of an object may name an earlier one. A long list, though, can pass item by item."""
+    if not parsed.path or not _NOTHING_MORE.match(text, parsed.stopped):
+        return None
+    unfinished = (node for node in parsed.path if node.kind == "object" or len(node.children) <= LONG_TABLE)
+    return next((node.start for node in unfinished), None)
 
 
 def _tables(node: Node) -> Iterator[tuple[int, int]]:
@@ -82,7 +96,8 @@ class _Walk:
         self.segments: list[Segment] = []
         self._text = text
         self._layers = {"string": (writing.string,), "number": (writing.number,)}
-        self._headers: dict[int, Node] = {}  # By a container's start, the child that names its columns.
+        self._namers: dict[int, list[Node]] = {}  # By a container's start, the children that name the others.
+        self._rows: set[int] = set()  # The starts of the lists whose items are named by their places.
 
     def value(self, node: Node, keys: tuple[str, ...], depth: int, header: _Header | None) -> None:
         if node.kind == "object":
@@ -96,9 +111,11 @@ class _Walk:
     def _object(self, node: Node, keys: tuple[str, ...], depth: int) -> None:
         members = [(self._string(child.key), child) for child in node.children if child.key]
         header = self._column_list(members)
-        if header:
-            self._headers[node.start] = header.node
-        neighbour = self._neighbours_name(members)
+        namers = [child for name, child in members if child.kind == "string" and field_names.is_naming(name)]
+        namer = max(namers, key=lambda child: field_names.is_personal(self._string(child)), default=None)
+        neighbour = self._string(namer) if namer else ""
+        if header or namer:
+            self._namers[node.start] = [child for child in (namer, header and header.node) if child]
         for name, child in members:
             assert child.key is not None
             if name:
@@ -116,12 +133,13 @@ class _Walk:
 
     def _array(self, node: Node, keys: tuple[str, ...], depth: int, header: _Header | None) -> None:
         rows = node.children
-        if header is None and len(rows) > 1 and (header := self._header_row(rows[0])):
-            self._headers[node.start] = header.node
+        if header is None and rows and (header := self._header_row(rows[0])):
+            self._namers[node.start] = [header.node]
         for row in rows:
             if row.kind != "array":
                 self.value(row, keys, depth + 1, None)
             elif header and row is not header.node and len(row.children) <= len(header.names):
+                self._rows.add(row.start)
                 for name, cell in zip(header.names, row.children, strict=False):
                     self.value(cell, (*keys, name), depth + 2, None)
             elif len(row.children) == 2 and field_names.is_personal(name := self._string(row.children[0])):
@@ -135,10 +153,6 @@ class _Walk:
             return ""
         raw = self._text[node.start : min(node.end, node.start + 6 * field_names.LONGEST_NAME)]
         return decoded(raw, (JSON_STRING,)).text if "\\" in raw else raw
-
-    def _neighbours_name(self, members: list[tuple[str, Node]]) -> str:
-        names = [self._string(child) for name, child in members if field_names.is_naming(name)]
-        return max(names, key=field_names.is_personal, default="")
 
     def _column_list(self, members: list[tuple[str, Node]]) -> _Header | None:
         for name, child in members:
@@ -163,14 +177,22 @@ class _Walk:
         while offset - node.begin > structures.RESUME_REACH and node.kind not in ("number", "literal"):
             opening += self._text[node.begin : node.start]
             if node.kind == "string":
-                whole = STRING_BODY.match(self._text, node.start, max(node.start, min(offset, node.end)))
+                whole = _WHOLE_ESCAPES.match(self._text, node.start, max(node.start, min(offset, node.end)))
                 return whole.end() if whole else offset, opening
             if not node.children:
                 return node.start, opening
-            child = node.children[max(0, bisect_right(node.children, offset, key=lambda one: one.begin) - 1)]
-            opening += self._text[node.start]
-            header = self._headers.get(node.start)
-            if header and header.begin < child.begin:
-                opening += self._text[header.begin : header.end] + ","
+            index = max(0, bisect_right(node.children, offset, key=lambda one: one.begin) - 1)
+            child = node.children[index]
+            opening += self._text[node.start] + "null," * (index if node.start in self._rows else 0)
+            namers = [
+                one
+                for one in self._namers.get(node.start, ())
+                if one.end - one.begin <= structures.LONGEST_HEADER
+            ]
+            for namer in namers:
+                if namer.begin < child.begin:
+                    opening += self._text[namer.begin : namer.end + (namer.kind == "string")] + ","
+            if any(namer is child for namer in namers):
+                return child.begin, opening
             node = child
         return node.begin, opening

@@ -1,6 +1,7 @@
 """Tables drawn with bars and rules: Markdown, and the output of psql, mysql, sqlite3 and DuckDB."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -10,13 +11,14 @@ from pii_worker.formats.structures import (
     Structure,
     cell_segments,
     contents,
+    headers_above,
     line_start,
     lines,
-    resume_at_rows,
     trimmed,
 )
 
 _BARS = "|│┃║"
+_ANY_RULE = "\n--+--\n"
 _BAR = re.compile(rf"(?<!\\)[{_BARS}]")
 _JOINT = re.compile(r"[-=─━═]:? ?[|+\u2500-\u257f](?<![─━═]) ?:?[-=─━═]|-\[ RECORD \d+ \]|\| ?:?--+:? ?\|")
 _RULE = re.compile(r"(?:-\[ RECORD \d+ \])?[-=:+|> \t\u2500-\u257f]*")
@@ -58,10 +60,17 @@ def _table(text: str, start: int, end: int) -> Structure:
     _drop_borders(text, rows)
     has_header = rows_above_rule == 1
     grid = read_grid(contents(text, rows), first_is_header=has_header)
-    body = row_starts[has_header:]
-    # A window needs the header and a rule to know that it begins in a table.
-    opening = text[start : body[0]] if body else ""
-    return Structure(start, stop, cell_segments(rows, grid), resume_at_rows(start, body, opening))
+    ends = [*row_starts[1:], stop]
+
+    def resume(offset: int) -> tuple[int, str]:
+        index = bisect_right(row_starts, offset) - 1
+        if index < 1:
+            return start, ""
+        headers = "".join(text[row_starts[row] : ends[row]] for row in headers_above(grid.header_rows, index))
+        # A window needs a rule to know that it begins in a table.
+        return row_starts[index], text[start : ends[0]] if has_header else _ANY_RULE + headers
+
+    return Structure(start, stop, cell_segments(rows, grid), resume)
 
 
 def _cells(text: str, start: int, end: int) -> list[Cell]:

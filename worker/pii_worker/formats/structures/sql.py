@@ -8,8 +8,8 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from pii_worker.formats.document import Segment
-from pii_worker.formats.structures import Structure, lines, resume_at_rows
+from pii_worker.formats.document import Resume, Segment
+from pii_worker.formats.structures import LONGEST_HEADER, Structure, line_start, lines, resume_at_rows
 from pii_worker.formats.syntax import Syntax, escapes_by
 
 Tables = dict[str, list[str]]
@@ -53,7 +53,9 @@ _LAYERS = {
     "number": (Syntax(quote="'", restores_number=True),),
 }
 _COPY_FIELD = (Syntax(escapes_by(r"\\[\\nrt]", lambda found: _LETTERS.get(found[1], found[1]))),)
-_MOST_DECLARED = 1 << 16
+_OPEN_STRING = re.compile(r"\s*+\w?'(?:[^']++|'')*+\Z")
+_LONGEST_HEAD = 512
+_REST_OF_LINE = re.compile(r"[^\r\n]*+\Z")
 
 
 def find(text: str, start: int, end: int) -> Iterator[Structure]:
@@ -70,7 +72,7 @@ def find(text: str, start: int, end: int) -> Iterator[Structure]:
             names = tables.get(table, [])
         found = (_copy if head.re is _COPY else _insert)(text, head, end, table, names)
         start = found.end
-        if any(segment.role == "value" for segment in found.segments):
+        if found.open_from is not None or any(segment.role == "value" for segment in found.segments):
             yield found
 
 
@@ -79,35 +81,40 @@ def declared_tables(text: str) -> Tables:
     heads = list(_CREATE.finditer(text))
     ends = [*(head.start() for head in heads[1:]), len(text)]
     return {
-        _unquoted(head["table"]): _column_names(text, head.end(), end)
+        _unquoted(head["table"]): _columns(text, head.end(), end)[0]
         for head, end in zip(heads, ends, strict=False)
     }
 
 
-def declarations(text: str) -> str:
-    """The latest `CREATE TABLE` statements of `text` in short, for the next window to begin with."""
-    statements = [
+def resume(text: str, otherwise: Resume, offset: int) -> tuple[int, str]:
+    """`otherwise`, but never inside a `CREATE TABLE`, and opening with those that are left behind, in short."""
+    keep, opening = otherwise(offset)
+    heads = list(_CREATE.finditer(text, 0, keep + _LONGEST_HEAD))
+    head = next((head for head in reversed(heads) if head.start() < keep), None)
+    if head and keep - head.start() <= LONGEST_HEADER and keep < _columns(text, head.end(), len(text))[1]:
+        keep, opening = otherwise(head.start())
+    short = "".join(
         'CREATE TABLE "{}" ("{}");\n'.format(table, '", "'.join(names))
-        for table, names in declared_tables(text).items()
-    ]
-    short = "".join(statements)
-    return short[short.find("CREATE", max(0, len(short) - _MOST_DECLARED)) :]
+        for table, names in declared_tables(text[:keep]).items()
+    )
+    return keep, short[short.find("CREATE", max(0, len(short) - LONGEST_HEADER)) :] + opening
 
 
-def _column_names(text: str, start: int, end: int) -> list[str]:
+def _columns(text: str, start: int, end: int) -> tuple[list[str], int]:
+    """The names in the definitions that begin at `start`, and where those end."""
     names: list[str] = []
     depth, expects_name = 0, True
     for match in _DEFINITION_TOKEN.finditer(text, start, end):
         token = match[0]
         depth += (token == "(") - (token == ")")
         if depth < 0 or token == ";":
-            break
+            return names, match.end()
         if token.startswith("--"):
             continue
         if expects_name and token.lower() not in _CONSTRAINTS:
             names.append(_unquoted(token))
         expects_name = token == "," and not depth
-    return names
+    return names, end
 
 
 def _unquoted(name: str) -> str:
@@ -140,7 +147,19 @@ def _insert(text: str, head: re.Match[str], end: int, table: str, names: list[st
                 Segment(*token.span(kind), _LAYERS[kind], keys, None if is_later else (table, column))
             )
         at = token.end()
-    return Structure(head.start(), at, segments, resume_at_rows(head.start(), row_starts, head[0] + " "))
+    resume = resume_at_rows(head.start(), row_starts, text[head.start() : min(row_starts, default=0)])
+    open_from = row_starts[-1] if depth and _is_cut_short(text, head.start(), at) else None
+    return Structure(head.start(), at, segments, resume, open_from=open_from)
+
+
+def _is_cut_short(text: str, start: int, stopped: int) -> bool:
+    """Whether `text` ends inside the statement. A log that quotes half of one goes on with other things."""
+    if _REST_OF_LINE.match(text, stopped):
+        return True
+    opens_line = line_start(text, 0, start) == start
+    return (
+        opens_line and len(text) - stopped <= LONGEST_HEADER and _OPEN_STRING.match(text, stopped) is not None
+    )
 
 
 def _copy(text: str, head: re.Match[str], end: int, table: str, names: list[str]) -> Structure:
