@@ -1,4 +1,4 @@
-"""Setting up the worker's own process. Nothing here imports a native library."""
+"""Setting up a command's own process. Nothing here imports a native library."""
 
 import contextlib
 import ctypes
@@ -16,7 +16,7 @@ _M_ARENA_MAX = -8
 
 
 def prepare(threads: int) -> tuple[int, int]:
-    """Call before any thread starts. Returns the descriptors to read and write frames on."""
+    """For the worker, before any thread starts. Returns the descriptors to read and write frames on."""
     _lower_priority()
     _share_one_heap()
     # NumPy does no products here, and its idle threads would spin.
@@ -30,6 +30,12 @@ def prepare(threads: int) -> tuple[int, int]:
     reader, writer = _private_stdio()
     threading.Thread(target=_leave_with_host, args=(writer,), daemon=True).start()
     return reader, writer
+
+
+def fill_closed_stdout() -> None:
+    """Else the next file to be opened would take its place. What is put there refuses every write."""
+    if sys.stdout is None:
+        sys.stdout = os.fdopen(os.open(os.devnull, os.O_RDONLY), "w")
 
 
 def _lower_priority() -> None:

@@ -1,22 +1,24 @@
 """Where results go: stdout, a device, or a file that appears whole or not at all."""
 
 import errno
-import os
-import secrets
+import select
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from types import TracebackType
 from typing import BinaryIO, Self
 
-from pii_worker.files import permissions
+from pii_worker.errors import InputError
+from pii_worker.files import permissions, staging
 from pii_worker.files.identity import file_behind, identity
-from pii_worker.files.permissions import PRIVATE, Permissions
+from pii_worker.files.permissions import Permissions
 
 Write = Callable[[bytes], None]
 Action = Callable[[], None]
+
+_SHARED = 0o077
 
 
 class Outputs:
@@ -30,6 +32,7 @@ class Outputs:
     def __init__(self, release: Callable[[Action], None] = lambda action: action()) -> None:
         self._release = release
         self._staged: set[Path] = set()
+        self._leftovers = staging.Leftovers()
 
     def __enter__(self) -> Self:
         return self
@@ -66,15 +69,16 @@ class Outputs:
     def _stage(self, target: Path, allowed: Permissions) -> Iterator[BinaryIO]:
         if not target.parent.exists():
             target.parent.mkdir(parents=True, exist_ok=True)
-        staged = target.with_name(f".{target.name[:50]}.{secrets.token_hex(4)}.tmp")
-        try:
-            file = open(staged, "xb", opener=partial(os.open, mode=PRIVATE.mode))  # noqa: SIM115
-        except OSError as error:
-            raise OSError(error.errno, error.strerror, str(target)) from None
-        self._staged.add(staged)
-        with file:
+        self._leftovers.remove(target)
+        staged = staging.name_beside(target)
+        with ExitStack() as stack:
+            try:
+                # What holds real values, as a restored copy or a report does, is for its owner alone.
+                file = stack.enter_context(staging.create(staged, is_private=not allowed.mode & _SHARED))
+            except OSError as error:
+                raise OSError(error.errno, error.strerror, str(target)) from None
+            self._staged.add(staged)
             yield file
-            os.fsync(file.fileno())
         permissions.grant(staged, allowed)
         self._release(partial(self._publish, staged, target))
 
@@ -91,10 +95,18 @@ def _cannot_be_replaced(target: Path) -> bool:
 
 
 def _send(file: BinaryIO, block: bytes) -> None:
+    """A write may take only part of a block, or none if another program has made the pipe non-blocking."""
+    unbuffered, rest = getattr(file, "raw", file), memoryview(block)
     try:
-        file.write(block)
         file.flush()
+        while rest:
+            count = unbuffered.write(rest)
+            if count is None:
+                select.select([], [file], [])
+            rest = rest[count:]
     except OSError as error:
+        if error.errno == errno.EBADF:
+            raise InputError("stdout is closed; name a file with -o") from None
         # This is how Windows says that the reader of a pipe has gone.
         if error.errno == errno.EINVAL and file is sys.stdout.buffer:
             raise BrokenPipeError from None
