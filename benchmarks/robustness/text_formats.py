@@ -2,10 +2,14 @@
 
 import json
 from itertools import pairwise
+from unittest import mock
 
+from pii_worker.detect.detection import Detection
+from pii_worker.detect.views import Viewed
 from pii_worker.engine import Engine
 from pii_worker.errors import LimitError
-from pii_worker.formats import FORMATS
+from pii_worker.files import pauses
+from pii_worker.formats import FORMATS, structures
 from pii_worker.monitor import Monitor
 from pii_worker.text.spans import Text
 
@@ -22,6 +26,8 @@ SEEDS = [
     '{"output": "surname,phone\\nIto,4155550132\\n", "args": "{\\"password\\": \\"k8Wz3vQp\\"}"}\n[1]',
     "<table><tr><th>phone<th colspan=2>x<tr><td><b>415</b>5550132<td a='bo&#64;gmx.de'></table>",
     "<!-- ~ --><pin>1234",
+    "<f><![CDATA[id,pin\n1,4821\n2,5510\n]]></f><pre>a&amp;b,pin\n1,4821\n",
+    "@@ -0,0 +1,3 @@\n+id,pin\n+1,4821\n+2,5510\na/b.csv:1:id,pin\na/b.csv:2:1,4821\n",
 ]
 
 
@@ -36,8 +42,12 @@ def text_formats(data: bytes, engine: Engine) -> None:
         for ranges in (document.segments, document.passages):
             edges = [0, *(edge for one in ranges for edge in (one.start, one.end)), len(text)]
             assert all(left <= right for left, right in pairwise(edges)), format.reader
+        viewed = Viewed(document)
+        assert viewed.texts(document.segments) == [viewed.part(one).view.text for one in document.segments]
+        assert 0 <= pauses.settled(Detection(viewed, [])) <= len(text), format.reader
         for offset in range(0, len(text), 7):
-            assert 0 <= document.resume(offset)[0] <= offset, format.reader
+            with mock.patch.object(structures, "RESUME_REACH", offset % 3 * 8):
+                assert 0 <= document.resume(offset)[0] <= offset, format.reader
     [masked] = engine.redact([Text(text)], None, "numbered", None, None, Monitor()).results
     assert masked.vault.restore(masked.text) == text
     try:

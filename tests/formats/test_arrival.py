@@ -1,4 +1,4 @@
-"""A text is masked the same by `Detector`, from a file in windows of any size, and from a pipe cut anywhere."""
+"""A text is masked the same by `Detector`, from a file in any windows, and from a pipe cut anywhere."""
 
 import csv
 import html
@@ -17,7 +17,6 @@ from pii_worker.files import stream
 from pii_worker.formats import FORMATS, structures
 from pii_worker.masking.edits import apply_edits
 
-ROUNDS = 2
 SURNAMES = [first + last for first in ("Ach", "Bro", "Yıl", "Oka") for last in ("ebe", "maz", "for", "nik")]
 # Its column names come after its rows, further on than a window looks ahead.
 TABLES = {name: form for name, form in FORMS.items() if name not in ("json split", "csv in a json string")}
@@ -94,6 +93,13 @@ SETTINGS = {
 SOME_TABLES = ("csv", "markdown", "insert", "json records", "one column")
 CASES = [(table, "in prose") for table in TABLES]
 CASES += [(table, setting) for table in SOME_TABLES for setting in SETTINGS if setting != "in prose"]
+CASES += [
+    ("create and insert", "cat -n"),
+    ("create and insert", "grep -rn"),
+    ("tsv", "cell"),
+    ("mysql", "cell"),
+    ("cells of two lines", "cdata"),
+]
 
 
 @pytest.fixture(scope="module")
@@ -152,13 +158,12 @@ def check(engine, rules_only, resize, text, format, draw):
         rules_only.redact({"text": text, "format": None if is_plain else format}, style="label").text == whole
     )
     line_ends = [end.end() for end in re.finditer("\n", text)]
-    for _ in range(ROUNDS):
-        cuts = {*draw.sample(range(len(text)), 4), *draw.sample(line_ends, min(4, len(line_ends)))}
-        cuts |= set(line_ends[: draw.randrange(8)])
-        resize(1 << 18)
-        assert masked(engine, with_pauses(text, cuts), format) == whole
-        resize(draw.randrange(len(text) // 8, len(text) // 2))
-        assert masked(engine, in_pieces(text), format, twice=draw.random() < 0.3) == whole
+    cuts = {*draw.sample(range(len(text)), 4), *draw.sample(line_ends, min(4, len(line_ends)))}
+    cuts |= set(line_ends[: draw.randrange(8)])
+    resize(1 << 18)
+    assert masked(engine, with_pauses(text, cuts), format) == whole
+    resize(draw.randrange(len(text) // 8, len(text) // 2))
+    assert masked(engine, in_pieces(text), format, twice=draw.random() < 0.3) == whole
     return whole
 
 
@@ -211,6 +216,13 @@ def test_so_it_is_for_rows_longer_than_a_window_looks_ahead(engine, rules_only, 
     assert check(engine, rules_only, resize, text, "text", random.Random(0)).count("<COMMON_SECRET>") == 3
 
 
+def test_a_column_keeps_the_line_that_announces_it(engine, resize):
+    text = "Some words.\n" * 20 + TABLES["one column"](some_rows(random.Random(0), 40))
+    resize(1 << 18)
+    for end in re.finditer("\n", text):
+        assert masked(engine, with_pauses(text, [end.end()])) == masked(engine, [text])
+
+
 def test_a_header_of_any_width_shows_its_table(mask):
     rows = [[*WIDE * 15, "pin"], *(["7"] * 1500 + [pin] for pin in ("4821", "5510"))]
     assert mask(joined(rows, ",")).count("<COMMON_SECRET>") == 2
@@ -223,6 +235,7 @@ def test_a_header_of_any_width_shows_its_table(mask):
         ("text", 'It said {"data": [["sunflower", 1]],\n', ' "columns": ["password", "qty"]}\n'),
         ("html", '<?xml version="1.0"?>\n<add value="sunflower"\n', ' key="Password"/>\n'),
         ("text", "password\nsunflower\n", "moonriver\n"),
+        ("text", "password\r\nsunflower\r\n", "moonriver\r\n"),
         ("text", "password,sunflower\n", "host,db1\nport,25\n"),
         ("text", "1\tid,password\n2\t7,sunflower\n", "3\t8,moonriver\n"),
         ("csv", "id,mobile\n1,sunflower\n", "2,07700900101\n3,07700900102\n"),

@@ -9,8 +9,8 @@ from pii_worker.formats import FORMATS, structures
 from pii_worker.masking.edits import apply_edits
 
 MANY = [[str(number), *ROWS[number % 2 * 3][1:]] for number in range(60)]
-# Their column names come last, or a window cannot begin inside them.
-WHOLE_ONLY = {"json split", "csv in a json string"}
+# Its column names come last.
+WHOLE_ONLY = {"json split"}
 
 
 @pytest.fixture(autouse=True)

@@ -19,6 +19,10 @@ from pii_worker.text.spans import Range
 Read = Callable[[Sequence[Document]], Sequence[Detection]]
 
 
+def _digest(detection: Detection) -> int:
+    return hash((detection.document.text, *detection.candidates))
+
+
 class Session:
     """Remembers its values and placeholders from call to call. Not thread-safe. See `Engine.session`.
 
@@ -30,6 +34,7 @@ class Session:
 
     def __init__(self, read: Read, known: KnownValues, masker: Masker) -> None:
         self.read, self.known, self.masker = read, known, masker
+        self._learnt: set[int] = set()  # A digest of each detection that `known` still holds all of.
 
     @property
     def entries(self) -> dict[str, str]:
@@ -49,17 +54,20 @@ class Session:
         """
         for detection in detections:
             recurrences.learn(detection, self.known)
-        return not self.known.forget_oldest()
+            self._learnt.add(_digest(detection))
+        return not self._forget_oldest()
 
     def mask(self, detections: Sequence[Detection], window: Range | None = None) -> list[list[Edit]]:
         """The sorted, disjoint edits for each of `detections`, which `read` gave.
 
         With a `window`, only the spans that reach into it are edited, and nothing before it.
         """
-        self.known.forget_oldest()
+        self._forget_oldest()
         documents = [detection.document for detection in detections]
         windows = [window or (0, len(document.text)) for document in documents]
-        found = pipeline.conclude(detections, self.known)
+        # Learnt twice, each guess of the model would have two votes in a file, and one in a request.
+        is_learnt = bool(self._learnt) and self._learnt.issuperset(map(_digest, detections))
+        found = pipeline.conclude(detections, self.known, () if is_learnt else None)
         edits = latest = self.masker.edits(documents, [detection.spans for detection in found], windows)
         # A model reads a sentence differently once part of it is a placeholder. So the short parts that
         # changed are read again, and masking the result once more then changes nothing.
@@ -91,6 +99,11 @@ class Session:
             Redaction(apply_edits(document.text, its), [edit.span for edit in its], vault, document.unread)
             for document, its in zip((detection.document for detection in detections), edits, strict=True)
         ]
+
+    def _forget_oldest(self) -> bool:
+        if has_forgotten := self.known.forget_oldest():
+            self._learnt.clear()
+        return has_forgotten
 
     def _more_edits(
         self,

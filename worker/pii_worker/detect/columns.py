@@ -5,18 +5,20 @@ A column is a set of segments that a format grouped: a table's column, or one ke
 1. **By name.** If the policy's `fields` lists its header, or the header announces a kind and the values fit,
    every value is reported whole, and nothing more is read.
 2. **By sample.** The model reads only some cells of a long column: see `sampling`.
-3. **By vote.** Once everything is read, a column in which most values are one kind is that kind throughout.
+3. **By trial.** A column of capitalised words with no header is tried as one of names: see `headerless`.
+4. **By vote.** Once everything is read, a column in which most values are one kind is that kind throughout.
 """
 
 import re
-from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain, filterfalse, groupby
+from operator import attrgetter
 
 from pii_worker.detect.detection import Column, Detection
 from pii_worker.detect.merge import Candidate, Rank, merge
-from pii_worker.detect.reading import Request
-from pii_worker.detect.views import Part, Viewed
+from pii_worker.detect.views import Viewed
 from pii_worker.formats.document import Segment
 from pii_worker.monitor import Monitor
 from pii_worker.policy.compiled import CompiledPolicy
@@ -31,6 +33,7 @@ WHOLE_CELL = 0.7
 """A span that takes this share of a cell counts for the cell."""
 CODE = re.compile(r"[\W\d_]+(?:[A-Za-z]{1,3}[\W\d_]*)?|[!-~]*\d[!-~]*")
 
+_start = attrgetter("start")
 _JUDGED_BY_NAME = 50
 _LONGEST_CELL = 100
 _LONGEST_NUMBER = 40
@@ -46,48 +49,62 @@ class Plan:
 
     Attributes:
         found: The values that are reported without being read.
-        requests: The segments to read.
+        to_read: The segments to read, by what is read before them and by whether the model reads them too.
         long: The columns that wait to be sampled.
         undecided: The columns that will be put to the vote.
     """
 
     viewed: Viewed
+    uses_model: bool
     found: list[Candidate] = field(default_factory=list)
-    requests: list[Request] = field(default_factory=list)
+    to_read: defaultdict[tuple[str | None, bool], list[Segment]] = field(
+        default_factory=lambda: defaultdict(list)
+    )
     long: list[Column] = field(default_factory=list)
     undecided: list[Column] = field(default_factory=list)
 
     def report(self, column: Column, like: Span, rank: Rank) -> None:
         """Report every value of `column` whole, with the kind and score of `like`."""
-        self.found += _whole(column, like, rank)
+        self.found += _whole(self.viewed, column, like, rank)
 
     def read(self, column: Column, *, by_model: bool) -> None:
         """Have the cells of `column` read, unless a passage does that already."""
-        for value, parts in column.items():
-            for part in parts:
-                if not self.viewed.in_passage(part.segment):
-                    self.requests.append(request(part, by_model=by_model and any(map(str.isalnum, value))))
-                elif part.segment.column and part.segment.keys and _needs_its_key(value):
-                    self.requests.append(request(part, by_model=False))
+        by_model = by_model and self.uses_model
+        if not self.viewed.document.passages and not by_model:
+            self.add(chain.from_iterable(column.values()), by_model=False)
+            return
+        for value, cells in column.items():
+            outside = list(filterfalse(self.viewed.in_passage, cells))
+            self.add(outside, by_model=by_model and any(map(str.isalnum, value)))
+            if len(outside) < len(cells) and _needs_its_key(value):
+                inside = filter(self.viewed.in_passage, cells)
+                self.add((cell for cell in inside if cell.column and cell.keys), by_model=False)
+
+    def add(self, cells: Iterable[Segment], *, by_model: bool) -> None:
+        """Have each of `cells` read after its header."""
+        for keys, its in groupby(cells, key=attrgetter("keys")):
+            self.to_read[fields.context_for(keys), by_model] += its
 
 
 def plan(viewed: Viewed, policy: CompiledPolicy, monitor: Monitor) -> Plan:
     """The plan for the segments of `viewed`. Nothing is read yet."""
-    result = Plan(viewed)
-    columns: dict[Hashable, Column] = {}
+    result = Plan(viewed, policy.uses_model)
+    names: list[Segment] = []
+    by_heading = defaultdict[tuple[Hashable, tuple[str, ...]], list[Segment]](list)
     for segment in viewed.document.segments:
         if segment.role != "value":
-            _plan_name(result, viewed.part(segment))
+            names.append(segment)
         elif segment.column is not None:
-            part = viewed.part(segment)
-            name = segment.column, fields.fields_for(segment.keys), _forced_kind(policy, segment)
-            columns.setdefault(name, {}).setdefault(part.view.text.strip(), []).append(part)
+            by_heading[segment.column, segment.keys].append(segment)
         elif segment.keys or not viewed.in_passage(segment):
-            part = viewed.part(segment)
-            columns[segment.start] = {part.view.text.strip(): [part]}
-    for column in columns.values():
+            by_heading[range(segment.start, segment.end), segment.keys].append(segment)
+    _plan_names(result, names)
+    columns = defaultdict[Hashable, list[Segment]](list)
+    for (column, keys), cells in by_heading.items():
+        columns[column, fields.fields_for(keys), _forced_kind(policy, cells[0])] += cells
+    for cells in columns.values():
         monitor.check()
-        _plan_column(result, column, policy)
+        _plan_column(result, _by_value(viewed, sorted(cells, key=_start)), policy)
     return result
 
 
@@ -101,19 +118,16 @@ def vote(detection: Detection, _policy: CompiledPolicy, _budget: Budget) -> Dete
             kind_at[segment.start] = span
     elected: list[Candidate] = []
     for column in detection.undecided:
-        if like := winner([_first(kind_at, parts) for parts in column.values()], more_than=0.5):
-            elected += _whole(column, like, Rank.INFERRED)
+        if kind_at.keys().isdisjoint(map(_start, chain.from_iterable(column.values()))):
+            continue
+        if like := winner([_first(kind_at, cells) for cells in column.values()], more_than=0.5):
+            elected += _whole(detection.viewed, column, like, Rank.INFERRED)
     return detection.with_more(elected)._replace(undecided=())
 
 
 def could_name_a_person(name: str) -> bool:
     """Whether a header or a key is worth the model's opinion. `user_id` and "Last name" are not."""
     return len(name) > 1 and not _NO_PERSON.search(name) and field_names.topic(name) is None
-
-
-def request(part: Part, *, by_model: bool) -> Request:
-    """The request to read `part` after its header."""
-    return Request(part, fields.context_for(part.segment.keys), by_model)
 
 
 def winner(votes: Sequence[Span | None], *, more_than: float) -> Span | None:
@@ -129,15 +143,24 @@ def _forced_kind(policy: CompiledPolicy, segment: Segment) -> str | None:
     return policy.field_kind(segment.keys) if policy.has_fields else None
 
 
-def _plan_name(plan: Plan, part: Part) -> None:
+def _by_value(viewed: Viewed, cells: Sequence[Segment]) -> Column:
+    column = defaultdict[str, list[Segment]](list)
+    for value, cell in zip(map(str.strip, viewed.texts(cells)), cells, strict=True):
+        column[value].append(cell)
+    return dict(column)
+
+
+def _plan_names(plan: Plan, names: Sequence[Segment]) -> None:
     """A header or a key may be data after all."""
-    may_be_person = could_name_a_person(part.view.text)
-    if not plan.viewed.in_passage(part.segment) or (may_be_person and " " in part.view.text):
-        plan.requests.append(Request(part, None, may_be_person))
+    for name, segments in _by_value(plan.viewed, names).items():
+        may_be_person = could_name_a_person(name)
+        if plan.viewed.document.passages and not (may_be_person and " " in name):
+            segments = [segment for segment in segments if not plan.viewed.in_passage(segment)]
+        plan.to_read[None, may_be_person and plan.uses_model] += segments
 
 
 def _plan_column(plan: Plan, column: Column, policy: CompiledPolicy) -> None:
-    segment = next(iter(column.values()))[0].segment
+    segment = next(iter(column.values()))[0]
     if kind := _forced_kind(policy, segment):
         plan.report(column, Span(0, 0, kind), Rank.POLICY)
     elif not policy.uses_rules:
@@ -150,7 +173,8 @@ def _plan_column(plan: Plan, column: Column, policy: CompiledPolicy) -> None:
 
 def _plan_by_values(plan: Plan, column: Column, first: Segment, policy: CompiledPolicy) -> None:
     cells = {value: parts for value, parts in column.items() if _is_short_value(value)}
-    plan.read({value: parts for value, parts in column.items() if value not in cells}, by_model=True)
+    if len(cells) < len(column):
+        plan.read({value: parts for value, parts in column.items() if value not in cells}, by_model=True)
     if fields.is_about_things(first.keys):
         plan.read({value: cells.pop(value) for value in list(cells) if CODE.fullmatch(value)}, by_model=False)
     elif len(cells) >= _FEWEST_VOTES:
@@ -163,8 +187,8 @@ def _plan_by_values(plan: Plan, column: Column, first: Segment, policy: Compiled
     plan.read(cells, by_model=True)
     if is_doubtful and in_passage and first.column:
         # Among tags and brackets the model overlooks names that it sees after a plain "name:".
-        names = [part for value, parts in cells.items() if _FULL_NAME.fullmatch(value) for part in parts]
-        plan.requests += [request(part, by_model=True) for part in names]
+        names = [cell for value, its in cells.items() if _FULL_NAME.fullmatch(value) for cell in its]
+        plan.add(names, by_model=True)
 
 
 def _is_seed_phrase(column: Column, text: str, first: Segment) -> bool:
@@ -198,12 +222,17 @@ def _needs_its_key(value: str) -> bool:
     return 6 <= len(value) <= _LONGEST_NUMBER and any(map(str.isdigit, value))
 
 
-def _first(kind_at: dict[int, Span], parts: Sequence[Part]) -> Span | None:
-    return next((kind_at[part.segment.start] for part in parts if part.segment.start in kind_at), None)
+def _first(kind_at: dict[int, Span], cells: Sequence[Segment]) -> Span | None:
+    return next((kind_at[cell.start] for cell in cells if cell.start in kind_at), None)
 
 
-def _whole(column: Column, like: Span, rank: Rank) -> Iterator[Candidate]:
-    for value, parts in column.items():
-        for part in parts if value else ():
-            start = part.view.text.index(value)
-            yield Candidate(like.moved(*part.to_document(start, start + len(value))), rank)
+def _whole(viewed: Viewed, column: Column, like: Span, rank: Rank) -> Iterator[Candidate]:
+    text = viewed.document.text
+    for value, cells in column.items():
+        for cell in cells if value else ():
+            start, end = cell.start, cell.end
+            if text[start:end] != value:
+                part = viewed.part(cell)
+                start = part.view.text.index(value)
+                start, end = part.to_document(start, start + len(value))
+            yield Candidate(like.moved(start, end), rank)

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from pii_worker.detect.merge import Candidate, Rank
 from pii_worker.detect.views import Part, Viewed
-from pii_worker.formats.document import Document
+from pii_worker.formats.document import Document, Segment
 from pii_worker.text.spans import Ranges, Span
 
-Column = dict[str, list[Part]]
+Column = dict[str, list[Segment]]
 """The cells that hold each distinct value of a column."""
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from pii_worker.detect import columns, sampling
+from pii_worker.detect import columns, headerless, sampling
 from pii_worker.detect.detection import Detection
 from pii_worker.detect.merge import Candidate, Rank
 from pii_worker.detect.reading import Reader, Request
@@ -25,8 +25,9 @@ def find(
     all_forced = [_policy_matches(viewed, reader.policy, budget) for viewed in all_viewed]
     plans = [columns.plan(viewed, reader.policy, monitor) for viewed in all_viewed]
     for plan in plans:
+        headerless.find_names(plan, reader, monitor.quiet())
         sampling.settle_long_columns(plan, reader, monitor.quiet())
-    all_requests = [[*_passages(plan.viewed), *plan.requests] for plan in plans]
+    all_requests = [[*_passages(plan.viewed), *_cells(plan, reader, monitor)] for plan in plans]
     findings = iter(reader.read([request for requests in all_requests for request in requests], monitor))
     for forced, plan, requests in zip(all_forced, plans, all_requests, strict=True):
         read = [next(findings) for _ in requests]
@@ -42,6 +43,13 @@ def find(
 
 def _passages(viewed: Viewed) -> Iterator[Request]:
     return (Request(viewed.part(passage), context_for(passage.keys)) for passage in viewed.document.passages)
+
+
+def _cells(plan: columns.Plan, reader: Reader, monitor: Monitor) -> Iterator[Request]:
+    for (context, by_model), segments in plan.to_read.items():
+        monitor.check()
+        for segment in segments if by_model else reader.worth_reading(plan.viewed, segments, context):
+            yield Request(plan.viewed.part(segment), context, by_model)
 
 
 def _policy_matches(viewed: Viewed, policy: CompiledPolicy, budget: Budget) -> list[Candidate]:

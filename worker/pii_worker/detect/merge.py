@@ -2,10 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from enum import IntEnum
+from operator import attrgetter
 from typing import NamedTuple
 
 from pii_worker.text.characters import cuts_character
 from pii_worker.text.spans import Span
+
+_start = attrgetter("span.start")
 
 
 class Rank(IntEnum):
@@ -27,20 +30,23 @@ class Candidate(NamedTuple):
 def merge(candidates: Iterable[Candidate]) -> list[Candidate]:
     """Unite overlapping spans, under the label of the highest rank and, within it, of the longest."""
     result: list[Candidate] = []
-    group: list[Candidate] = []
+    groups: dict[int, list[Candidate]] = {}  # By its place in the result, each set that overlaps.
     end = 0
-    for candidate in sorted(candidates, key=lambda one: one.span.start):
-        if group and candidate.span.start >= end:
-            result.append(_united(group, end))
-            group = []
-        group.append(candidate)
-        end = max(end, candidate.span.end)
-    return [*result, _united(group, end)] if group else result
+    for candidate in sorted(candidates, key=_start):
+        span = candidate.span
+        if result and span.start < end:
+            groups.setdefault(len(result) - 1, [result[-1]]).append(candidate)
+        else:
+            result.append(candidate)
+        if span.end > end:
+            end = span.end
+    for index, group in groups.items():
+        result[index] = _united(group)
+    return result
 
 
-def _united(group: list[Candidate], end: int) -> Candidate:
-    if len(group) == 1:
-        return group[0]
+def _united(group: list[Candidate]) -> Candidate:
+    end = max(one.span.end for one in group)
     span, rank = max(group, key=lambda one: (one.rank, one.span.end - one.span.start, one.span.score))
     # A recurrence says nothing of this place, so it does not raise a detector's score.
     alike = (

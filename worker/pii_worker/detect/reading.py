@@ -1,22 +1,26 @@
 """Running the rules and the model over parts of documents, each on its own. The results are cached."""
 
 from collections.abc import Iterator, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 from pii_worker import rules
 from pii_worker.cache import Cache
 from pii_worker.detect.detection import Guesses
 from pii_worker.detect.merge import Candidate, Rank
-from pii_worker.detect.views import Part
+from pii_worker.detect.views import Part, Viewed
+from pii_worker.formats.document import Segment
 from pii_worker.model.reader import Model, Reading
 from pii_worker.monitor import Monitor
 from pii_worker.policy.compiled import CompiledPolicy
+from pii_worker.rules.scan import may_match
 from pii_worker.text.spans import Range, Span
 from pii_worker.text.view import without_surrogates
 
 _SPAN_BYTES = 160
 # The rules read a text this short about as fast as the cache answers.
 _SHORTEST_CACHED = 200
+_FEWEST_SIFTED = 4
 _UNREAD = Reading([], 0, None)
 
 _Identity = tuple[str, str | None, bool]
@@ -85,6 +89,20 @@ class Reader:
             self._findings(*each) for each in zip(requests, map(results.__getitem__, identities), strict=True)
         ]
 
+    def worth_reading(
+        self, viewed: Viewed, cells: Sequence[Segment], context: str | None
+    ) -> Sequence[Segment]:
+        """Those of `cells` in which the rules may find something, when each is read after `context`."""
+        if len(cells) < _FEWEST_SIFTED:
+            return cells
+        texts = viewed.texts(cells)
+        distinct, lead_in = list(dict.fromkeys(texts)), _lead_in(context)
+        found = may_match([lead_in + text for text in distinct], self.policy.rule_kinds)
+        matching = {distinct[index] for index in found}.union(
+            texts[index] for index, _ in viewed.earlier_views(cells)
+        )
+        return list(compress(cells, map(matching.__contains__, texts)))
+
     def _key(self, text: str, context: str | None, by_model: bool) -> bytes | None:
         by_model = by_model and self._model is not None
         if not by_model and len(text) < _SHORTEST_CACHED:
@@ -97,7 +115,7 @@ class Reader:
         found: list[Span] = []
         reported: list[Range] = []
         view = request.part.view
-        lead_in = f"{without_surrogates(request.context)}: " if request.context else ""
+        lead_in = _lead_in(request.context)
         for each in (view, *view.earlier) if self.policy.rule_kinds else ():
             for span in rules.find(lead_in + each.text, self.policy.rule_kinds) if each.text else ():
                 start, end = max(span.start - len(lead_in), 0), span.end - len(lead_in)
@@ -136,6 +154,10 @@ class Reader:
             contract = self._model.adapter.adjusts_ips_and_urls
             guesses = Guesses(text, spans, request.part, lead_in, self.policy.uses_rules, contract)
         return Findings(list(_placed(result.by_rules, request.part)), guesses, tokens, sensitivity)
+
+
+def _lead_in(context: str | None) -> str:
+    return f"{without_surrogates(context)}: " if context else ""
 
 
 def _placed(spans: Sequence[Span], part: Part) -> Iterator[Candidate]:

@@ -9,9 +9,10 @@ skimmed in bundles; a cell that looks suspect there is then read alone.
 import re
 from collections.abc import Sequence
 from itertools import accumulate
+from typing import TypeVar
 
 from pii_worker.detect import boundaries, suppress
-from pii_worker.detect.columns import CODE, SAMPLE, WHOLE_CELL, Plan, request, winner
+from pii_worker.detect.columns import CODE, SAMPLE, WHOLE_CELL, Plan, winner
 from pii_worker.detect.detection import Column
 from pii_worker.detect.merge import Rank, merge
 from pii_worker.detect.reading import Findings, Reader, Request
@@ -21,7 +22,8 @@ from pii_worker.monitor import Monitor
 from pii_worker.policy.compiled import CompiledPolicy
 from pii_worker.rules import fields
 from pii_worker.text.spans import Ranges, Span
-from pii_worker.text.view import View
+
+T = TypeVar("T")
 
 _LONGEST_SKIMMED = 40
 _BUNDLE_CELLS = 16
@@ -34,19 +36,26 @@ def settle_long_columns(plan: Plan, reader: Reader, monitor: Monitor) -> None:
         _settle(plan, plan.long.pop(), reader, monitor)
 
 
+def spread_over(items: Sequence[T]) -> list[T]:
+    """A sample of `items`, from first to last."""
+    count = min(SAMPLE, len(items))
+    return [items[index * len(items) // count] for index in range(count)]
+
+
 def _settle(plan: Plan, cells: Column, reader: Reader, monitor: Monitor) -> None:
     values = list(cells)
-    spread = [values[index * len(values) // SAMPLE] for index in range(SAMPLE)]
+    spread = spread_over(values)
     by_shape = {_shape(value): value for value in reversed([*spread, *values])}
     sample = list(dict.fromkeys([*spread, *list(by_shape.values())[: 2 * SAMPLE]]))
-    findings = reader.read([request(cells[value][0], by_model=True) for value in sample], monitor)
-    spans = [_reported(found, reader.policy) for found in findings]
-    votes = [_covering(its, cells[value][0].segment) for value, its in zip(spread, spans, strict=False)]
+    parts = [plan.viewed.part(cells[value][0]) for value in sample]
+    findings = reader.read([Request(part, fields.context_for(part.segment.keys)) for part in parts], monitor)
+    spans = [reported(found, reader.policy) for found in findings]
+    votes = [_covering(its, cells[value][0]) for value, its in zip(spread, spans, strict=False)]
     if like := winner(votes, more_than=0.7):
         plan.report(cells, like, Rank.INFERRED)
         plan.read(cells, by_model=False)  # A rule knows the kind of an unusual value better.
         return
-    first = cells[values[0]][0].segment
+    first = cells[values[0]][0]
     suspect = set(values) if any(span.source == "model" for its in spans for span in its) else set()
     if not suspect and not plan.viewed.in_passage(first):
         sampled = set(map(_shape, sample))
@@ -54,11 +63,11 @@ def _settle(plan: Plan, cells: Column, reader: Reader, monitor: Monitor) -> None
         suspect = {value for value in unseen if len(value) > _LONGEST_SKIMMED}
         short = [value for value in unseen if value not in suspect]
         suspect |= _skim(short, fields.context_for(first.keys), reader, monitor)
-    for value, parts in cells.items():
-        plan.read({value: parts}, by_model=value in suspect)
+    plan.read({value: its for value, its in cells.items() if value in suspect}, by_model=True)
+    plan.read({value: its for value, its in cells.items() if value not in suspect}, by_model=False)
 
 
-def _reported(found: Findings, policy: CompiledPolicy) -> list[Span]:
+def reported(found: Findings, policy: CompiledPolicy) -> list[Span]:
     """What the later stages would make of one cell."""
     candidates = [one for one in found.by_rules if policy.is_wanted(one.span)]
     if found.guesses:
@@ -71,7 +80,7 @@ def _skim(values: Sequence[str], context: str | None, reader: Reader, monitor: M
     """Those of `values` in which anything of a wanted kind is seen, however faintly, in a list of them."""
     bundles = [values[start : start + _BUNDLE_CELLS] for start in range(0, len(values), _BUNDLE_CELLS)]
     texts = ["\n".join(bundle) for bundle in bundles]
-    requests = [Request(Part(Segment(0, len(text)), View(text), View(text)), context) for text in texts]
+    requests = [Request(Part.of(text), context) for text in texts]
     suspect = set()
     for bundle, (by_rules, guesses, _, _) in zip(bundles, reader.read(requests, monitor), strict=True):
         found = [*by_rules, *(guesses.in_document(guesses.spans) if guesses else ())]

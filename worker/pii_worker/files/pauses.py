@@ -1,7 +1,7 @@
 """How much of a pipe's text can be written when it goes quiet.
 
-A log must flow line by line, so complete lines are written. But some lines show that what comes next may change
-how they are masked: the `"value"` of an open JSON object may yet be given a `"name"`. Those wait.
+A log must flow line by line, so complete lines are written. But some lines show that what comes next may
+change how they are masked: the `"value"` of an open JSON object may yet be given a `"name"`. Those wait.
 """
 
 import re
@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from pii_worker.detect.detection import Detection
-from pii_worker.formats.structures import LONG_TABLE, line_start
+from pii_worker.formats.structures import LONG_TABLE, line_above, line_start
 from pii_worker.rules import fields
 from pii_worker.text import wrapping
 from pii_worker.text.spans import Ranges
@@ -24,22 +24,14 @@ def settled(detection: Detection) -> int:
     """The offset of the first line of a document that must wait for more, or else its length."""
     text = detection.document.text
     masked = Ranges((span.start, span.end) for span in detection.spans)
-    doubts = [*_open_values(detection), *_odd_cells(detection, masked), *_last_line(text, masked)]
+    doubts = [*_odd_cells(detection, masked), *_last_line(text, masked)]
+    if detection.document.open_from is not None:
+        doubts.append(detection.document.open_from)
     return line_start(text, 0, min(doubts)) if doubts else len(text)
 
 
-def _open_values(detection: Detection) -> Iterator[int]:
-    document = detection.document
-    if document.open_from is not None:
-        yield document.open_from
-    # A cell takes in a line's end only if its quote is still open.
-    for cell in document.segments[-1:]:
-        if cell.layers and cell.end == len(document.text):
-            yield cell.start
-
-
 def _odd_cells(detection: Detection, masked: Ranges) -> Iterator[int]:
-    """An odd value under a personal header is masked if its column bears the header out, which takes some rows."""
+    """An odd value under a personal header is masked once enough rows have borne the header out."""
     document = detection.document
     if document.last_table is None:
         return
@@ -59,7 +51,7 @@ def _last_line(text: str, masked: Ranges) -> Iterator[int]:
         return
     line = text[start:end]
     first, *others = _cells(line)
-    above = _cells(text[line_start(text, 0, start - 1) : start]) if start else []
+    above = _cells(text[line_above(text, 0, start) : start])
     is_setting = _is_personal(first) and any(others) and not field_names.topic(others[0])
     is_first_row = any(map(_is_personal, above)) and not masked.overlaps(start, end)
     is_folded = len(line) == _ENCODED_WIDTH and line.endswith("=")

@@ -19,7 +19,7 @@ import io
 import pickle
 import re
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain
 from typing import IO, NamedTuple
 
@@ -27,7 +27,7 @@ from pii_worker import formats
 from pii_worker.detect.detection import Detection
 from pii_worker.detect.views import Viewed
 from pii_worker.errors import InputError
-from pii_worker.files import pauses
+from pii_worker.files import collector, pauses
 from pii_worker.formats import Format
 from pii_worker.formats.document import Document, plain
 from pii_worker.formats.syntax import replaced
@@ -93,7 +93,7 @@ class _Windows:
                 text = "".join(fresh)
                 end = text.rfind("\n") + 1 if self.paused and self._whole_lines else size
                 if end:
-                    yield self._format.read(self._carried + text[:end])
+                    yield self._read(text[:end])
                 fresh, size = [text[end:]], size - end
             fresh.append(chunk)
             size += len(chunk)
@@ -103,10 +103,14 @@ class _Windows:
                     f"{what} over {DEFAULT_MAX_TEXT_MB} MiB, which cannot be masked; split it first"
                 )
         self.paused, self.is_last = False, True
-        yield self._format.read("".join([self._carried, *fresh]))
+        yield self._read("".join(fresh))
+
+    @collector.held_off()
+    def _read(self, fresh: str) -> Document:
+        return self._format.read(self._carried + fresh)
 
     def cut(self, document: Document, settled: int) -> int:
-        """How far `document` can be written. In a pause that is up to `settled`, unless too much would wait."""
+        """How far `document` can be written. In a pause, up to `settled`, unless too much would wait."""
         text = document.text
         if self.is_last:
             return len(text)
@@ -180,13 +184,14 @@ def mask_stream(
         for document in windows:
             for note in document.notes:
                 warn(note)
-            detection = _saved_detection(saved, document) or session.read([document])[0]
-            start, (detection, cut) = windows.start, windows.cut_between_spans(detection)
-            if before_masking:
-                before_masking()
-            [edits] = session.mask([detection], (start, cut))
-            written = max(start, cut, *(edit.end for edit in edits[-1:]))
-            edits = [edit._replace(start=edit.start - start, end=edit.end - start) for edit in edits]
+            with collector.held_off():
+                detection = _saved_detection(saved, document) or session.read([document])[0]
+                start, (detection, cut) = windows.start, windows.cut_between_spans(detection)
+                if before_masking:
+                    before_masking()
+                [edits] = session.mask([detection], (start, cut))
+                written = max(start, cut, *(edit.end for edit in edits[-1:]))
+                edits = [Edit(edit.start - start, edit.end - start, *edit[2:]) for edit in edits]
             yield Stretch(document.text[start:written], edits, windows.paused)
             windows.advance(document, cut, written)
 
@@ -194,11 +199,14 @@ def mask_stream(
 def _first_pass(windows: _Windows, session: Session, saved: IO[bytes], warn: Warn) -> None:
     """What is saved holds offsets and kinds, and no text."""
     for document in windows:
-        [detection] = session.read([document])
-        pickle.dump((hash(document.text), detection.candidates, detection.allowed, detection.spared), saved)
-        detection, cut = windows.cut_between_spans(detection)
-        if not session.learn([detection]):
-            warn(_TOO_MANY_VALUES)
+        with collector.held_off():
+            [detection] = session.read([document])
+            pickle.dump(
+                (hash(document.text), detection.candidates, detection.allowed, detection.spared), saved
+            )
+            detection, cut = windows.cut_between_spans(detection)
+            if not session.learn([detection]):
+                warn(_TOO_MANY_VALUES)
         windows.advance(document, cut, cut)
     saved.seek(0)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pii_worker.formats import guttered, structures
 from pii_worker.formats.document import Document, Segment
-from pii_worker.formats.structures import Structure, line_start
+from pii_worker.formats.structures import Structure, line_above, line_start
 from pii_worker.formats.structures.delimited import SEPARATORS
 from pii_worker.text.view import View, without_gutters
 from pii_worker.vocabulary.field_names import LONGEST_NAME
@@ -52,9 +52,9 @@ def _in_structure(text: str, found: Sequence[Structure], offset: int) -> tuple[i
         if keep > last.end:
             return keep, opening
     keep, opening = last.resume(min(offset, last.end))
-    # With nothing to open with, the structure is kept whole, and what stands before it may matter.
-    if not opening and keep == last.start:
-        return _in_prose(text, found[index - 1].end if index else 0, keep)
+    # With nothing to open with, the structure is kept whole.
+    if not opening and keep <= last.start:
+        return _in_prose(text, min(keep, found[index - 1].end) if index else 0, keep)
     return keep, opening
 
 
@@ -65,7 +65,8 @@ def _in_prose(text: str, start: int, offset: int) -> tuple[int, str]:
         text.count(separator, line, offset) * LONGEST_NAME > length for separator in SEPARATORS
     )
     if length <= structures.RESUME_REACH or may_be_row:
-        offset = line
+        above = line_above(text, start, line)  # It may announce a table, as a code fence does.
+        offset = above if line - above <= structures.RESUME_REACH else line
     else:
         offset = text.rfind(" ", offset - structures.RESUME_REACH, offset) + 1 or offset
     if not offset:

@@ -18,6 +18,9 @@ Replacement = tuple[int, int, str]
 """A range of a text, and what is written in its place."""
 
 
+_to_json = json.JSONEncoder(ensure_ascii=False).encode
+
+
 def _no_escapes(_text: str) -> Iterable[Replacement]:
     return ()
 
@@ -62,7 +65,10 @@ def decoded(written: str, layers: Layers) -> View:
 
 def stored(written: str, layers: Layers) -> str:
     """The value that a vault keeps for `written`."""
-    return decoded(written, tuple(syntax for syntax in layers if syntax.escape)).text
+    for syntax in layers:
+        if syntax.escape and (escapes := list(syntax.escapes(written))):
+            written = replaced(written, escapes)
+    return written
 
 
 def encoded(value: str, layers: Layers) -> str:
@@ -98,7 +104,7 @@ def escapes_by(pattern: str, meaning: Callable[[str], str]) -> Callable[[str], I
 
 def escape_json(value: str) -> str:
     """`value` as the inside of a JSON string. A lone surrogate is escaped, since UTF-8 cannot hold it."""
-    return json.dumps(value, ensure_ascii=False)[1:-1].encode(errors="backslashreplace").decode()
+    return _to_json(value)[1:-1].encode(errors="backslashreplace").decode()
 
 
 _ENTITY = re.compile(r"&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,31});")

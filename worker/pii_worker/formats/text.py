@@ -34,6 +34,7 @@ _start, _end = attrgetter("start"), attrgetter("end")
 _LINE_ENDS = ("\n", "\r")
 # Each with some strings, of which a text must hold one for the finder to be worth running.
 _FINDERS: tuple[tuple[Sequence[str], Finder], ...] = (
+    ((',"', ';"', '\t"'), delimited.find_at_start),
     (("VALUE", "value", "Value", "COPY "), sql.find),
     (("<table", "<TABLE"), markup.find),
     (("|",), hl7.find),
@@ -43,7 +44,12 @@ _FINDERS: tuple[tuple[Sequence[str], Finder], ...] = (
     (("[", "{"), records.find),
     (_LINE_ENDS, one_column.find),
 )
-_MAY_HOLD_STRUCTURE = re.compile(r"""[\r\n]|\\[nr]|[\[{]\\*["'\[{]|\^\w|<table|VALUES""")
+# It opens with one class of characters, so that the search skips all others quickly.
+_MAY_HOLD_STRUCTURE = re.compile(
+    r"""[\r\n\\\[{^<V]
+    (?: (?<=[\r\n]) | (?<=\\)[nr] | (?<=[\[{])\\*["'\[{] | (?<=\^)\w | (?<=<)table | (?<=V)ALUES )""",
+    re.VERBOSE,
+)
 _NOTHING_MORE = re.compile(r"[\s;]*+\Z")
 _DEEPEST_NESTING = 2
 
@@ -88,7 +94,7 @@ def _with_more(text: str, found: Sequence[Structure]) -> Sequence[Structure]:
     for signs, finder in _FINDERS:
         if any(sign in text for sign in signs):
             more = [one for start, end in _gaps(text, found) for one in finder(text, start, end)]
-            found = sorted([*found, *more], key=lambda one: one.start) if more else found
+            found = sorted([*found, *more], key=_start) if more else found
     return found
 
 

@@ -2,15 +2,18 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
+from operator import attrgetter
 
 from pii_worker.formats.document import Document
 from pii_worker.formats.syntax import Layers, stored
 from pii_worker.text.spans import Range, Span
 
+_start = attrgetter("start")
+
 
 def layers_at(document: Document, span: Span) -> Layers:
     """How the text at `span` is written."""
-    index = bisect_right(document.segments, span.start, key=lambda segment: segment.start) - 1
+    index = bisect_right(document.segments, span.start, key=_start) - 1
     return document.segments[index].layers if index >= 0 and span.end <= document.segments[index].end else ()
 
 
@@ -22,11 +25,8 @@ def value_of(document: Document, span: Span) -> str:
 def within(spans: Sequence[Span], window: Range) -> list[Span]:
     """The `spans` that reach into `window`, less what lies before it."""
     start, end = window
-    return [
-        span.moved(max(start, span.start), span.end)
-        for span in spans
-        if max(start, span.start) < min(end, span.end)
-    ]
+    inside = (span for span in spans if start < span.end and span.start < end and start < end)
+    return [span.moved(start, span.end) if span.start < start else span for span in inside]
 
 
 def outside(document: Document, spans: Sequence[Span], shown: Sequence[Range]) -> list[Span]:

@@ -111,5 +111,6 @@ class Masker:
     def _edit(self, document: Document, span: Span) -> Edit:
         layers = fitting.layers_at(document, span)
         kind = placeholders.as_number(span.label) if layers and layers[-1].restores_number else span.label
-        placeholder = self._names.placeholder(kind, stored(document.text[span.start : span.end], layers))
+        value = document.text[span.start : span.end]
+        placeholder = self._names.placeholder(kind, stored(value, layers))
         return Edit(span.start, span.end, span.label, span.score, span.source, encoded(placeholder, layers))

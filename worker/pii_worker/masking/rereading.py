@@ -1,6 +1,6 @@
 """Choosing what to detect again once it is masked."""
 
-from bisect import bisect_left
+from collections import Counter
 from collections.abc import Sequence
 
 from pii_worker.detect.detection import Detection
@@ -17,22 +17,17 @@ _LONGEST_REREAD = 1 << 15
 
 def changed_parts(detection: Detection, edits: Sequence[Edit], latest: Sequence[Edit]) -> list[Range]:
     """The parts that `latest` changed, that are short, and of which `edits` leave something."""
+    viewed, text = detection.viewed, detection.document.text
+    masked = Counter[int | None]()
+    for edit in edits if latest else ():
+        masked[viewed.content_at(edit.start)] += edit.end - edit.start
+    touched = masked.keys() if latest is edits else {viewed.content_at(edit.start) for edit in latest}
     changed = []
-    for part in detection.viewed.parts if latest else ():
-        start, end = part.segment[:2]
-        if end - start <= _LONGEST_REREAD and _between(latest, start, end):
-            masked = sum(edit.end - edit.start for edit in _between(edits, start, end))
-            if masked < len(detection.document.text[start:end].strip()):
-                changed.append((start, end))
+    for index in sorted(index for index in touched if index is not None):
+        start, end = viewed.contents[index][:2]
+        if end - start <= _LONGEST_REREAD and masked[index] < len(text[start:end].strip()):
+            changed.append((start, end))
     return changed
-
-
-def _between(edits: Sequence[Edit], start: int, end: int) -> Sequence[Edit]:
-    return edits[
-        bisect_left(edits, start, key=lambda edit: edit.start) : bisect_left(
-            edits, end, key=lambda edit: edit.start
-        )
-    ]
 
 
 def only(edited: Edited, parts: Sequence[Range]) -> Document:

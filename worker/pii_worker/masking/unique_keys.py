@@ -23,6 +23,7 @@ class UniqueKeys:
         edits = list(edits)
         objects: dict[Hashable, Counter[str]] = {}
         earlier, self._open_objects = self._open_objects, {}
+        starts = [edit.start for edit in edits]
         for key in document.segments:
             if key.role != "key":
                 continue
@@ -31,7 +32,7 @@ class UniqueKeys:
                     earlier.get(key.keys, Counter()) if key.start < window_start else Counter()
                 )
                 self._open_objects[key.keys] = objects[key.column]
-            first, last = (bisect_left(edits, at, key=lambda edit: edit.start) for at in (key.start, key.end))
+            first, last = bisect_left(starts, key.start), bisect_left(starts, key.end)
             if first < last:
                 inside = [
                     edit._replace(start=edit.start - key.start, end=edit.end - key.start)

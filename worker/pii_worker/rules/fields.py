@@ -68,18 +68,22 @@ def fields_for(keys: tuple[str, ...]) -> tuple[Field, ...]:
     return tuple(dict.fromkeys(filter(None, [own, *map(_inherited, reversed(above))])))
 
 
-def context_for(keys: Sequence[str]) -> str | None:
+@lru_cache(maxsize=4096)
+def context_for(keys: tuple[str, ...]) -> str | None:
     """The one of `keys` that says most, to be read before the value."""
     return next(reversed(_meaningful(keys) or keys), None)
 
 
-def is_about_things(keys: Sequence[str]) -> bool:
+@lru_cache(maxsize=4096)
+def is_about_things(keys: tuple[str, ...]) -> bool:
     """Whether `keys` announce quantities, order dates, product codes or the like."""
     return field_names.topic(context_for(keys) or "") == "thing"
 
 
 def is_blank(value: str) -> bool:
     """Whether `value` stands for no value, or is masked already."""
+    if value[:1].isdigit():  # Most cells of most tables, and none of the forms below.
+        return False
     return bool(_BLANK.fullmatch(value) or REDACTION.fullmatch(value)) or is_placeholder(value)
 
 

@@ -6,8 +6,10 @@ the text's UTF-8, encoded once. Checks read the `str`, and only a bounded stretc
 
 import binascii
 import re
-from collections.abc import Collection, Sequence
+from bisect import bisect_right
+from collections.abc import Collection, Iterator, Sequence
 from functools import cache
+from itertools import accumulate
 from typing import Any
 
 import re2
@@ -20,6 +22,8 @@ from pii_worker.text.spans import Range, Span
 
 # RE2 writes out every repetition. The prefilter may match too much, and compiles faster with short counts.
 _LONG_COUNT = re.compile(r"(?<!\\x)\{(?:[2-9]\d|\d{3})(?:,\d*)?\}")
+_ESCAPE = re.compile(r"\\.")
+_LINE_EDGES = {r"\A": "^", r"\z": "$"}
 
 
 def find(text: str, kinds: Collection[str] | None = None) -> list[Span]:
@@ -38,6 +42,38 @@ def find(text: str, kinds: Collection[str] | None = None) -> list[Span]:
         span for span in spans if span.label != "common_secret" or not is_public(text, span.start, span.end)
     ]
     return _outermost(spans) if len(spans) > 1 else spans
+
+
+def may_match(texts: Sequence[str], kinds: Collection[str]) -> set[int]:
+    """The indices of those `texts` in which `find` may find something, by a few searches over them all.
+
+    A call into RE2 costs more than a table's cell takes to read. So the texts become the lines of one, and
+    where a pattern asks for a text's start or end, a line's will do.
+    """
+    lines = [text.encode("utf-8", "replace") for text in texts]
+    data, starts = b"\n".join(lines), list(accumulate((len(line) + 1 for line in lines), initial=0))
+    found: set[int] = set()
+    for file, file_kinds in FILES.items():
+        for rule in () if file_kinds.isdisjoint(kinds) else _matching_rules(file, data):
+            wanted = rule.after + rule.near
+            if rule.kind in kinds and (not wanted or _compile(clues.pattern(wanted)).search(data)):
+                found.update(_lines_with(_compile(_by_line(rule.pattern)), data, starts))
+            if len(found) == len(texts):
+                return found
+    return found
+
+
+def _lines_with(pattern: Any, data: bytes, starts: Sequence[int]) -> Iterator[int]:
+    following = 0
+    while following + 1 < len(starts) and (match := pattern.search(data, starts[following])):
+        start, end = match.span()
+        following = bisect_right(starts, end)
+        yield from range(bisect_right(starts, start) - 1, following)
+
+
+@cache
+def _by_line(pattern: str) -> str:
+    return "(?m)" + _ESCAPE.sub(lambda escape: _LINE_EDGES.get(escape[0], escape[0]), pattern)
 
 
 def apply_rule(rule: Rule, text: str, data: bytes) -> list[Span]:
@@ -125,7 +161,7 @@ def _load(file: str) -> tuple[tuple[Rule, ...], Any]:
     rules = load_rules(file)
     prefilter = re2.Set.SearchSet(_options())
     for rule in rules:
-        prefilter.Add(_LONG_COUNT.sub("{12,}", rule.trigger or rule.pattern))
+        prefilter.Add(_by_line(_LONG_COUNT.sub("{12,}", rule.trigger or rule.pattern)))
     prefilter.Add(r"\z")
     prefilter.Compile()
     return rules, prefilter

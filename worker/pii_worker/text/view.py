@@ -65,6 +65,13 @@ _FOLDS = {
 }
 _FOLDED = re.compile(f"[{''.join(map(chr, _FOLDS))}]+")
 
+MAY_BE_DECODED = re.compile(
+    "[{}]".format(
+        "".join(one.pattern.rstrip("+")[1:-1] for one in (_SIGN, _SURROGATE, _INVISIBLE, _MARKED, _FOLDED))
+    )
+)
+"""A text with none of these characters is its own view."""
+
 
 class _Pass(NamedTuple):
     """The ranges that one decoder rewrote: as they were before it, and as they are after it."""

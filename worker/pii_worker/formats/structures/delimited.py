@@ -8,8 +8,8 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cache
-from itertools import islice
-from operator import methodcaller
+from itertools import accumulate, islice, repeat
+from operator import add, methodcaller
 from typing import NamedTuple
 
 from pii_worker.formats import structures
@@ -25,6 +25,7 @@ from pii_worker.formats.structures import (
     headers_above,
     lines,
     lines_with,
+    made,
     trimmed,
 )
 from pii_worker.formats.syntax import Layers, Syntax, escapes_by
@@ -54,6 +55,8 @@ class Row(NamedTuple):
 class _Dialect(NamedTuple):
     separator: str
     field: re.Pattern[str]
+    bare_run: re.Pattern[str]
+    """Fields with no quote and no padding, as most are. They are cut in one go."""
     bare: Layers
     quoted: Layers
 
@@ -62,14 +65,17 @@ class _Dialect(NamedTuple):
 def _dialect(separator: str, in_plain_text: bool) -> _Dialect:
     mark = re.escape(separator)
     field = re.compile(rf' *+"({_QUOTED_BODY.pattern})(?:" *+(?=[{mark}\r\n]|\Z)|(\Z))|[^{mark}\r\n]*+')
+    word = rf'[^{mark}"\s]++'
+    bare = rf"(?:{word}(?:(?!{mark}) ++{word})*+)?+(?=[{mark}\r\n]|\Z)"
+    run = re.compile(rf"{bare}(?:{mark}{bare})*+")
     if in_plain_text:
-        return _Dialect(separator, field, (), (_QUOTED.in_plain_text(),))
+        return _Dialect(separator, field, run, (), (_QUOTED.in_plain_text(),))
 
     def enclose(cell: str) -> str:
         needs_quotes = cell.startswith('"') or any(one in cell for one in (separator, "\r", "\n"))
         return '"{}"'.format(cell.replace('"', '""')) if needs_quotes else cell
 
-    return _Dialect(separator, field, (Syntax(escape=str, enclose=enclose),), (_QUOTED,))
+    return _Dialect(separator, field, run, (Syntax(escape=str, enclose=enclose),), (_QUOTED,))
 
 
 def read_rows(text: str, start: int, end: int, separator: str, *, in_plain_text: bool) -> Iterator[Row]:
@@ -83,10 +89,17 @@ def read_rows(text: str, start: int, end: int, separator: str, *, in_plain_text:
 
 
 def _row(text: str, start: int, end: int, dialect: _Dialect, width: int) -> Row:
-    cells = []
+    cells: list[Cell] = []
     at = start
-    while match := dialect.field.match(text, at, end):
-        if match[1] is None:
+    while True:
+        if run := dialect.bare_run.match(text, at, end):
+            lengths = list(map(len, run[0].split(dialect.separator)))
+            starts = list(accumulate(map(add, lengths, repeat(1)), initial=at))
+            cells += made(Cell, zip(starts, map(add, starts, lengths), repeat(dialect.bare)))
+            at = run.end()
+        elif not (match := dialect.field.match(text, at, end)):
+            break
+        elif match[1] is None:
             cells.append(trimmed(text, at, match.end(), dialect.bare))
             at = match.end()
         elif _is_stray(text, start, match, dialect.separator, width):
@@ -117,13 +130,20 @@ def _is_stray(text: str, row_start: int, field: re.Match[str], separator: str, w
 
 def table(text: str, rows: Sequence[Row], grid: Grid, separator: str, preamble: str = "") -> Structure:
     """The structure for `rows`. `preamble` is what a window must begin with, before the header."""
+    last = rows[-1].cells[-1]
+    is_open = last.end == len(text) and _is_quoted(last)
     return Structure(
         rows[0].start,
         rows[-1].end,
         cell_segments([row.cells for row in rows], grid),
         _resume(text, rows, grid, separator, preamble),
         notes=(NO_HEADER,) if grid.lacks_header else (),
+        open_from=rows[-1].start if is_open else None,
     )
+
+
+def _is_quoted(cell: Cell) -> bool:
+    return bool(cell.layers) and cell.layers[0].escapes is _DOUBLED_QUOTE
 
 
 def _resume(text: str, rows: Sequence[Row], grid: Grid, separator: str, preamble: str) -> Resume:
@@ -141,7 +161,7 @@ def _resume(text: str, rows: Sequence[Row], grid: Grid, separator: str, preamble
             opening += text[row.start : row.cells[1].start].rpartition(separator)[0]
         opening += separator * column
         offset = cell.start if offset - cell.start <= structures.RESUME_REACH else min(offset, cell.end)
-        if not cell.layers or cell.layers[0].escapes is not _DOUBLED_QUOTE:
+        if not _is_quoted(cell):
             return offset, opening
         return offset - text.count('"', cell.start, offset) % 2, opening + '"'
 
@@ -165,6 +185,15 @@ def find(text: str, start: int, end: int) -> Iterator[Structure]:
                     break
                 # A long block that is no table is not read again from each of its lines.
                 tried_until[separator] = rows[-1].end if len(rows) > 3 else first
+
+
+def find_at_start(text: str, start: int, end: int) -> Iterator[Structure]:
+    """The table that `text` begins with, under known names. It comes before those in its quoted cells."""
+    header = "" if start else next(text[first:last] for first, last, _ in lines(text, 0, end))
+    for separator in SEPARATORS.replace("|", "") if len(header) < end else ():
+        if _may_open(header, separator) and header_score(header.replace('"', "").split(separator)):
+            yield from filter(None, [_judged(text, _block(text, 0, end, separator), separator)])
+            return
 
 
 def _may_open(line: str, separator: str) -> bool:

@@ -5,8 +5,9 @@ dict, which people paste as often as JSON.
 """
 
 import re
-from dataclasses import dataclass, field
 from typing import Literal
+
+import msgspec
 
 from pii_worker.limits import MAX_NESTING
 
@@ -14,9 +15,15 @@ _STRING_BODY = re.compile(r'(?:[^"\\\x00-\x1f]++|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4}
 
 _CUT = r"(?:\\(?:u[0-9a-fA-F]{0,3})?)?\Z"
 _STRING = rf'"(?P<string>{_STRING_BODY.pattern})(?:"|{_CUT})'
+_NUMBER = r"-?(?:0|[1-9][0-9]*+)(?:\.[0-9]++)?+(?:[eE][+-]?[0-9]++)?+"
 _OTHERS = (
-    r"(?P<mark>[][{}:,])|(?:(?P<number>-?(?:0|[1-9][0-9]*+)(?:\.[0-9]++)?+(?:[eE][+-]?[0-9]++)?+)"
+    rf"(?P<mark>[][{{}}:,])|(?:(?P<number>{_NUMBER})"
     r"|(?P<literal>true|false|null|NaN|-?Infinity%s))(?=[]} \t\r\n,]|\Z)"
+)
+# The commonest run of tokens, as one: a key, a string or a number, and a comma.
+_MEMBER = re.compile(
+    rf'[ \t\r\n]*+"({_STRING_BODY.pattern})": ?'
+    rf'(?:"(?P<string>{_STRING_BODY.pattern})"|(?P<number>{_NUMBER})),'
 )
 _TOKEN = re.compile(rf"[ \t\r\n]*+(?:{_STRING}|{_OTHERS % ''})")
 _PYTHON_TOKEN = re.compile(
@@ -25,9 +32,10 @@ _PYTHON_TOKEN = re.compile(
 
 Kind = Literal["object", "array", "string", "number", "literal"]
 
+_KINDS: dict[str, Kind] = {"{": "object", "[": "array", "number": "number", "literal": "literal"}
 
-@dataclass(slots=True)
-class Node:
+
+class Node(msgspec.Struct, gc=False):  # A tree has no cycles.
     """A value. A string's range leaves its quotes out; `begin` is where it, or its key, begins."""
 
     kind: Kind
@@ -35,11 +43,10 @@ class Node:
     end: int
     begin: int
     key: "Node | None" = None
-    children: "list[Node]" = field(default_factory=list)
+    children: "list[Node]" = msgspec.field(default_factory=list)
 
 
-@dataclass(slots=True)
-class Parse:
+class Parse(msgspec.Struct):
     """`root` is sound up to `sound_until`. The parser stopped at `stopped`, inside the containers `path`."""
 
     root: Node | None
@@ -47,7 +54,7 @@ class Parse:
     stopped: int
     is_complete: bool = False
     is_too_deep: bool = False
-    path: list[Node] = field(default_factory=list)
+    path: list[Node] = msgspec.field(default_factory=list)
 
 
 def parse(text: str, start: int, end: int, *, python: bool = False) -> Parse:
@@ -89,9 +96,23 @@ def parse(text: str, start: int, end: int, *, python: bool = False) -> Parse:
                 else:
                     result.sound_until, expects = token.end(), ","
         result.stopped = token.end()
+        if expects == "key":
+            _read_members(text, end, result)
         result.is_complete = not path
     _close(path, result.sound_until)
     return result
+
+
+def _read_members(text: str, end: int, result: Parse) -> None:
+    at, members = result.stopped, result.path[-1].children
+    while member := _MEMBER.match(text, at, end):
+        first, last = member.span(1)
+        kind: Kind = "string" if member.lastindex == 2 else "number"
+        start, stop = member.span(kind)
+        members.append(Node(kind, start, stop, first - 1, Node("string", first, last, first - 1)))
+        at = member.end()
+    if at > result.stopped:
+        result.stopped, result.sound_until = at, at - 1
 
 
 def _node(token: re.Match[str]) -> Node:
@@ -99,8 +120,7 @@ def _node(token: re.Match[str]) -> Node:
     start, end = token.span(name)
     if name in ("string", "python"):
         return Node("string", start, end, start - 1)
-    kinds: dict[str, Kind] = {"{": "object", "[": "array", "number": "number", "literal": "literal"}
-    return Node(kinds[token["mark"] or name], start, end, start)
+    return Node(_KINDS[token["mark"] or name], start, end, start)
 
 
 def _close(path: list[Node], sound_until: int) -> None:

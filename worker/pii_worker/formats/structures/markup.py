@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from pii_worker.formats.document import Role, Segment
 from pii_worker.formats.grid import read_grid
-from pii_worker.formats.structures import Structure, between, markup_resume, trimmed
+from pii_worker.formats.structures import LONGEST_HEADER, Structure, between, markup_resume, trimmed
 from pii_worker.formats.structures.markup_resume import Mark, Position, Table
 from pii_worker.formats.syntax import MARKUP_ATTRIBUTE, MARKUP_TEXT, Layers
 from pii_worker.vocabulary import field_names
@@ -53,7 +53,8 @@ def read_markup(text: str, start: int, end: int, *, in_plain_text: bool) -> Stru
     reader = _Reader(text, in_plain_text)
     reader.read(start, end)
     passages = [Segment(*rest) for rest in between(start, end, reader.plain_tables)]
-    tag = _OPEN_TAG.match(text, max(reader.marks[-1].content, text.rfind("<")))
+    last = text.rfind("<", max(reader.marks[-1].content, end - LONGEST_HEADER), end)
+    tag = _OPEN_TAG.match(text, last) if last >= 0 and end == len(text) else None
     return Structure(
         start,
         end,
@@ -71,6 +72,7 @@ class _Reader:
         self.plain_tables: list[tuple[int, int]] = []
         self.marks: list[Mark] = []
         self.ends_in_table = False
+        self._identity = object()  # Sets its columns apart from those of other markup in the text.
         self._text = text
         self._is_xml = text.startswith(("<?xml", "\ufeff<?xml"))
         self._text_layers: Layers = (MARKUP_TEXT.in_plain_text() if in_plain_text else MARKUP_TEXT,)
@@ -129,7 +131,7 @@ class _Reader:
         if cell.start == cell.end:
             return
         keys = tuple(key for element in self._open[-_MOST_KEYS:] for key in element[:2] if key)
-        column = (self, keys) if keys else None
+        column = (self._identity, keys) if keys else None
         if self._announced and (self._last_tag == "dd" or field_names.says_nothing(self._last_tag)):
             keys, column = (*keys, self._announced), None
         is_naming = self._last_tag == "dt" or field_names.is_naming(self._last_tag)
@@ -165,7 +167,9 @@ class _Reader:
             if start < end:
                 role: Role = "name" if name.lower() in _STYLING else "value"
                 self.segments.append(
-                    Segment(start, end, self._attribute_layers, keys, (self, tag["name"], keys), role)
+                    Segment(
+                        start, end, self._attribute_layers, keys, (self._identity, tag["name"], keys), role
+                    )
                 )
         return called
 

@@ -10,13 +10,13 @@ is not: it is a table, and reading it by columns spares the model its keys and b
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
-from functools import partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from pii_worker.formats import structures
 from pii_worker.formats.document import Segment
 from pii_worker.formats.grid import header_score, is_data
-from pii_worker.formats.structures import LONG_TABLE, Structure, between
+from pii_worker.formats.structures import LONG_TABLE, Structure, between, made
 from pii_worker.formats.structures.json_tree import Node, Parse, parse
 from pii_worker.formats.syntax import JSON_NUMBER, JSON_STRING, Syntax, decoded
 from pii_worker.vocabulary import field_names
@@ -62,12 +62,11 @@ def structure(text: str, parsed: Parse, writing: Writing) -> Structure:
     assert root is not None
     walk = _Walk(text, writing)
     walk.value(root, (), 0, None)
+    segments, walk.fields = list(made(Segment, walk.fields)), []
     start, end = root.begin, parsed.sound_until
     passages = [Segment(*rest, (writing.string,)) for rest in between(start, end, _tables(root))]
     resume, open_from = partial(walk.resume, root), _open_from(text, parsed)
-    return Structure(
-        start, end, walk.segments, resume, passages=passages, open_from=open_from, is_table=False
-    )
+    return Structure(start, end, segments, resume, passages=passages, open_from=open_from, is_table=False)
 
 
 def _open_from(text: str, parsed: Parse) -> int | None:
@@ -86,6 +85,23 @@ def _tables(node: Node) -> Iterator[tuple[int, int]]:
             yield from _tables(child) if child.children else ()
 
 
+@lru_cache(maxsize=8)
+def _telling_members(names: tuple[str, ...]) -> tuple[list[int], list[int]]:
+    """Which members may name a neighbour, and which may list columns. Records repeat their `names`."""
+    naming = [index for index, name in enumerate(names) if field_names.is_naming(name)]
+    return naming, [index for index, name in enumerate(names) if name.lower() in _COLUMN_LISTS]
+
+
+@lru_cache(maxsize=8)
+def _paths(keys: tuple[str, ...], names: tuple[str, ...], neighbour: str) -> list[tuple[str, ...]]:
+    def path(name: str) -> tuple[str, ...]:
+        if name.isdigit() and len(name) < 8:  # A row's number.
+            return keys
+        return (*keys, neighbour, name) if neighbour and field_names.says_nothing(name) else (*keys, name)
+
+    return [path(name)[-_MOST_KEYS:] for name in names]
+
+
 class _Header(NamedTuple):
     names: list[str]
     node: Node
@@ -93,7 +109,7 @@ class _Header(NamedTuple):
 
 class _Walk:
     def __init__(self, text: str, writing: Writing) -> None:
-        self.segments: list[Segment] = []
+        self.fields: list[tuple[object, ...]] = []  # Of each segment.
         self._text = text
         self._layers = {"string": (writing.string,), "number": (writing.number,)}
         self._namers: dict[int, list[Node]] = {}  # By a container's start, the children that name the others.
@@ -106,30 +122,25 @@ class _Walk:
             self._array(node, keys, depth, header)
         elif node.kind != "literal" and node.start < node.end:
             column = (depth, keys[-1:])  # The same in every line of JSON Lines.
-            self.segments.append(Segment(node.start, node.end, self._layers[node.kind], keys, column))
+            self.fields.append((node.start, node.end, self._layers[node.kind], keys, column, "value"))
 
     def _object(self, node: Node, keys: tuple[str, ...], depth: int) -> None:
-        members = [(self._string(child.key), child) for child in node.children if child.key]
-        header = self._column_list(members)
-        namers = [child for name, child in members if child.kind == "string" and field_names.is_naming(name)]
-        namer = max(namers, key=lambda child: field_names.is_personal(self._string(child)), default=None)
-        neighbour = self._string(namer) if namer else ""
+        names = tuple([self._string(child.key) for child in node.children if child.key])
+        naming, listing = _telling_members(names)
+        header = self._column_list([node.children[index] for index in listing]) if listing else None
+        namers = [child for index in naming if (child := node.children[index]).kind == "string"]
+        namer = (
+            max(namers, key=lambda child: field_names.is_personal(self._string(child))) if namers else None
+        )
         if header or namer:
             self._namers[node.start] = [child for child in (namer, header and header.node) if child]
-        for name, child in members:
+        paths = _paths(keys, names, self._string(namer) if namer else "")
+        own, in_string = object(), self._layers["string"]
+        for child, path in zip(node.children, paths, strict=True):
             assert child.key is not None
-            if name:
-                key = Segment(
-                    child.key.start, child.key.end, self._layers["string"], keys, (self, node.start), "key"
-                )
-                self.segments.append(key)
-            if name.isdigit() and len(name) < 8:  # A row's number.
-                path = keys
-            elif neighbour and field_names.says_nothing(name):
-                path = (*keys, neighbour, name)
-            else:
-                path = (*keys, name)
-            self.value(child, path[-_MOST_KEYS:], depth + 1, header)
+            if child.key.start < child.key.end:
+                self.fields.append((child.key.start, child.key.end, in_string, keys, own, "key"))
+            self.value(child, path, depth + 1, header)
 
     def _array(self, node: Node, keys: tuple[str, ...], depth: int, header: _Header | None) -> None:
         rows = node.children
@@ -151,12 +162,12 @@ class _Walk:
     def _string(self, node: Node) -> str:
         if node.kind != "string":
             return ""
-        raw = self._text[node.start : min(node.end, node.start + 6 * field_names.LONGEST_NAME)]
+        raw = self._text[node.start : node.end][: 6 * field_names.LONGEST_NAME]
         return decoded(raw, (JSON_STRING,)).text if "\\" in raw else raw
 
-    def _column_list(self, members: list[tuple[str, Node]]) -> _Header | None:
-        for name, child in members:
-            if name.lower() in _COLUMN_LISTS and child.kind == "array" and child.children:
+    def _column_list(self, members: list[Node]) -> _Header | None:
+        for child in members:
+            if child.kind == "array" and child.children:
                 return _Header([self._column_name(column) for column in child.children], child)
         return None
 

@@ -12,6 +12,7 @@ from pii_worker.formats.structures import (
     cell_segments,
     contents,
     headers_above,
+    line_above,
     line_start,
     lines,
     trimmed,
@@ -32,9 +33,7 @@ def find(text: str, start: int, end: int) -> Iterator[Structure]:
         if not _RULE.fullmatch(text, first, last):
             continue
         # The header stands above the first rule, unless that rule is the table's top border.
-        above = (
-            line_start(text, start, first - 1 - text.endswith("\r\n", 0, first)) if first > start else first
-        )
+        above = line_above(text, start, first)
         found = _table(text, above if _BAR.search(text, above, first) else first, end)
         at = max(at, found.end)
         if found.segments:

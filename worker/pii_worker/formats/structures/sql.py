@@ -11,6 +11,7 @@ from itertools import pairwise
 from pii_worker.formats.document import Resume, Segment
 from pii_worker.formats.structures import LONGEST_HEADER, Structure, line_start, lines, resume_at_rows
 from pii_worker.formats.syntax import Syntax, escapes_by
+from pii_worker.text.view import View, without_gutters
 
 Tables = dict[str, list[str]]
 """Column names by table name."""
@@ -87,15 +88,17 @@ def declared_tables(text: str) -> Tables:
 
 
 def resume(text: str, otherwise: Resume, offset: int) -> tuple[int, str]:
-    """`otherwise`, but never inside a `CREATE TABLE`, and opening with those that are left behind, in short."""
+    """`otherwise`, but never inside a `CREATE TABLE`, and opening with the earlier ones in short."""
     keep, opening = otherwise(offset)
     heads = list(_CREATE.finditer(text, 0, keep + _LONGEST_HEAD))
     head = next((head for head in reversed(heads) if head.start() < keep), None)
     if head and keep - head.start() <= LONGEST_HEADER and keep < _columns(text, head.end(), len(text))[1]:
         keep, opening = otherwise(head.start())
+    if not heads:
+        return keep, opening
     short = "".join(
         'CREATE TABLE "{}" ("{}");\n'.format(table, '", "'.join(names))
-        for table, names in declared_tables(text[:keep]).items()
+        for table, names in declared_tables(without_gutters(View(text[:keep])).text).items()
     )
     return keep, short[short.find("CREATE", max(0, len(short) - LONGEST_HEADER)) :] + opening
 
