@@ -15,10 +15,11 @@ from typing import Any
 from benchmarks.robustness.worker import Worker, request, running
 from pii_worker.rpc import faults
 
-_REQUESTS = 50_000
+_REQUESTS = 100_000
 _IN_FLIGHT = 32
 _SAMPLES = 10
 _MOST_GROWTH = 1.05
+_FULL = 0.99
 _WORDS = "please check why the build fails when Maria Keller sends 王芳 her invoice 😀 on Monday \ud83d"
 _BAD_CALLS: list[tuple[str, dict[str, Any], int]] = [
     ("detcet", {}, faults.METHOD_NOT_FOUND),
@@ -31,6 +32,12 @@ _BAD_CALLS: list[tuple[str, dict[str, Any], int]] = [
 
 def _address(number: int) -> str:
     return f"user{number}@example.org"
+
+
+def _short_request(number: int, random: Random) -> tuple[dict[str, Any], int | None]:
+    """A prompt of a few words that no other has. These take longest to fill the cache."""
+    text = f"{_address(number)} {' '.join(random.choices(_WORDS.split(), k=6))}"
+    return request(number, random.choice(["detect", "redact"]), texts=[text]), None
 
 
 def _request(number: int, random: Random) -> tuple[dict[str, Any], int | None]:
@@ -62,7 +69,7 @@ def _is_own_result(message: dict[str, Any], result: Any) -> bool:
     return bool(message["method"] != "restore" or result["text"].startswith(address))
 
 
-def soak(worker: Worker, count: int) -> Iterator[tuple[int, Counter[str]]]:
+def soak(worker: Worker, count: int, *, short: bool = False) -> Iterator[tuple[int, Counter[str]]]:
     """Yields the requests answered and their outcomes so far, ten times. It raises at a wrong reply."""
     random, outcomes = Random(0), Counter[str]()
     waiting: dict[int, tuple[dict[str, Any], set[int | None]]] = {}
@@ -84,7 +91,7 @@ def soak(worker: Worker, count: int) -> Iterator[tuple[int, Counter[str]]]:
     for goal in (count * step // _SAMPLES for step in range(1, _SAMPLES + 1)):
         while number < goal:
             size = min(random.choice([1] * 19 + [5]), goal - number)
-            batch = [_request(number + index, random) for index in range(size)]
+            batch = [(_short_request if short else _request)(number + index, random) for index in range(size)]
             waiting |= {message["id"]: (message, {code}) for message, code in batch}
             worker.send(json.dumps([message for message, _ in batch] if size > 1 else batch[0][0]).encode())
             if random.random() < 0.05:
@@ -104,22 +111,25 @@ def soak(worker: Worker, count: int) -> Iterator[tuple[int, Counter[str]]]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, epilog="Other arguments go to pii-worker.")
-    parser.add_argument("--requests", type=int, default=_REQUESTS, help="fewer checks only the replies")
+    parser.add_argument("--requests", type=int, default=_REQUESTS, help="default: %(default)s")
+    parser.add_argument("--short", action="store_true", help="send only short texts, to detect and to redact")
     options, arguments = parser.parse_known_args()
     print("| Requests | Resident MiB | Cache MiB | Outcomes |\n|--:|--:|--:|---|")
-    memory = []
+    memory, cached = [], []
     with running(arguments) as worker:
-        for answered, outcomes in soak(worker, options.requests):
+        for answered, outcomes in soak(worker, options.requests, short=options.short):
             memory.append(worker.memory_mib())
-            cache = worker.call("stats")["cache_bytes"] / 2**20
+            cached.append(worker.call("stats")["cache_bytes"] / 2**20)
             print(
-                f"| {answered} | {memory[-1]:.1f} | {cache:.1f} | {dict(sorted(outcomes.items()))} |",
+                f"| {answered} | {memory[-1]:.1f} | {cached[-1]:.1f} | {dict(sorted(outcomes.items()))} |",
                 flush=True,
             )
     growth = memory[-1] / memory[_SAMPLES // 2 - 1]
     print(f"\nEach request had one reply. Memory grew by {growth - 1:.1%} over the second half.")
-    # A shorter run ends while the caches are still filling.
-    return int(growth > _MOST_GROWTH and options.requests >= _REQUESTS)
+    if cached[_SAMPLES // 2 - 1] < _FULL * cached[-1]:
+        print("The cache was still filling; raise --requests or lower --cache-mb.")
+        return 1
+    return int(growth > _MOST_GROWTH)
 
 
 if __name__ == "__main__":
