@@ -85,9 +85,11 @@ def serve_astrlink(start: Callable[[], Engine], reader: int, writer: int) -> int
 
 
 def _bodies(reader: int, frames: FrameReader) -> Iterator[bytes]:
-    with contextlib.suppress(ConnectionError):
-        while data := os.read(reader, _READ_BYTES):
-            yield from frames.feed(data)
+    # One buffer for all reads: a large block that is taken and cut short for each request fragments the heap.
+    buffer = memoryview(bytearray(_READ_BYTES))
+    with contextlib.suppress(ConnectionError), open(reader, "rb", buffering=0, closefd=False) as file:
+        while count := file.readinto(buffer):
+            yield from frames.feed(bytes(buffer[:count]))
     yield from frames.finish()
 
 
