@@ -265,6 +265,13 @@ def test_a_log_flows_line_by_line(engine, format, line):
     assert [stretch.text for stretch in stretches(engine, chunks, format)] == [*lines, ""]
 
 
+def test_a_pause_after_half_a_line_writes_the_lines_before_it(engine, resize):
+    resize(1000)
+    lines = "nothing of note\n" * 100
+    written = [stretch.text for stretch in stretches(engine, [lines + "ann@g", "mx", "", ".de\n"])]
+    assert ("".join(written[:-1]), written[-1]) == (lines, "ann@gmx.de\n")
+
+
 def test_half_a_value_at_a_windows_edge_is_not_learnt(engine, resize):
     text = "the build heron7lak failed\n" + "and so on\n" * 70 + "password=heron7lak"
     resize(len(text))

@@ -83,18 +83,18 @@ class _Windows:
 
     def __iter__(self) -> Iterator[Document]:
         fresh: list[str] = []
-        size = 0
+        size, was_flushed = 0, True
         for chunk in self._chunks:
             self.paused = not chunk
             # The window is read only now, since until this chunk came it might have been the last. A long row
             # or header is carried whole, and the window grows with it so that the cost stays linear.
             is_full = size >= max(WINDOW, min(len(self._carried), _LARGEST_STEP))
             if self._format.windowed and (is_full or self.paused):
-                text = "".join(fresh)
-                end = text.rfind("\n") + 1 if self.paused and self._whole_lines else size
-                if end:
+                text = "".join([self._carried, *fresh])
+                end = text.rfind("\n") + 1 if self.paused and self._whole_lines else len(text)
+                if end > self.start and (end > len(self._carried) or not was_flushed):
+                    fresh, size, was_flushed = [text[end:]], len(text) - end, self.paused
                     yield self._read(text[:end])
-                fresh, size = [text[end:]], size - end
             fresh.append(chunk)
             size += len(chunk)
             if len(self._carried) + size > DEFAULT_MAX_TEXT_MB * MIB:
@@ -103,11 +103,11 @@ class _Windows:
                     f"{what} over {DEFAULT_MAX_TEXT_MB} MiB, which cannot be masked; split it first"
                 )
         self.paused, self.is_last = False, True
-        yield self._read("".join(fresh))
+        yield self._read("".join([self._carried, *fresh]))
 
     @collector.held_off()
-    def _read(self, fresh: str) -> Document:
-        return self._format.read(self._carried + fresh)
+    def _read(self, text: str) -> Document:
+        return self._format.read(text)
 
     def cut(self, document: Document, settled: int) -> int:
         """How far `document` can be written. In a pause, up to `settled`, unless too much would wait."""

@@ -26,6 +26,7 @@ _START = re.compile(r"""\{\s*+["']|(?<![\w)\]])\[\s*+["'{\[]""")
 _COLUMN_LISTS = {"columns", "cols", "fields", "header", "headers", "columnnames", "column_names", "schema"}
 _WHOLE_ESCAPES = re.compile(r"(?:[^\\]++|\\u[0-9a-fA-F]{4}|\\[^u])*+")
 _NOTHING_MORE = re.compile(r"\s*+\Z")
+_ATOMS = ("number", "literal")
 _MOST_KEYS = 6
 
 
@@ -185,14 +186,14 @@ class _Walk:
     def resume(self, node: Node, offset: int) -> tuple[int, str]:
         """Go down to the first value that begins near `offset`, and write out the way there."""
         opening = ""
-        while offset - node.begin > structures.RESUME_REACH and node.kind not in ("number", "literal"):
+        while offset > max(node.start, node.begin + structures.RESUME_REACH) and node.kind not in _ATOMS:
             opening += self._text[node.begin : node.start]
             if node.kind == "string":
-                whole = _WHOLE_ESCAPES.match(self._text, node.start, max(node.start, min(offset, node.end)))
+                whole = _WHOLE_ESCAPES.match(self._text, node.start, min(offset, node.end))
                 return whole.end() if whole else offset, opening
-            if not node.children:
+            if not node.children or offset < node.children[0].begin:
                 return node.start, opening
-            index = max(0, bisect_right(node.children, offset, key=lambda one: one.begin) - 1)
+            index = bisect_right(node.children, offset, key=lambda one: one.begin) - 1
             child = node.children[index]
             opening += self._text[node.start] + "null," * (index if node.start in self._rows else 0)
             namers = [
