@@ -8,7 +8,7 @@ from pii_worker.formats import FORMATS
 from pii_worker.model.reader import Reading
 from pii_worker.text.spans import Span
 
-FAMILY = ["Stone", "Marsh", "Young", "Oyelaran", "Banks", "Achebe"]
+FAMILY = ["Stone", "Price", "Young", "Oyelaran", "Banks", "Achebe"]
 GIVEN = ["Will", "Imogen", "Hope", "Bisi", "Rose", "Ngozi"]
 TOWNS = ["Leeds", "Austin", "Lyon", "Osaka", "Kiel", "Porto"]
 # It knows a name only under a header, and half of the surnames only beside a given name.

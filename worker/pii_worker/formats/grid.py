@@ -25,6 +25,7 @@ _DATA = re.compile(
     re.VERBOSE,
 )
 _PERIOD = re.compile(r"(?:19|20)\d\d(?:\W\d\d){0,2}")
+_ENDS_IN_COLON = re.compile("[:：]\0")
 _ROWS_LOOKED_AT = 8
 
 Row = Sequence[str]
@@ -110,6 +111,9 @@ class _Table:
         for index, name in enumerate(names):
             keys = tuple(key[: field_names.LONGEST_NAME] for key in (*above[index : index + 1], name) if key)
             self._headings.append(Heading(keys, (self, index)))
+        self._all_named = all(
+            keys and not field_names.says_nothing(keys[-1]) for keys, _, _ in self._headings[1:]
+        )
 
     def headings(self, row: Row) -> list[Heading]:
         headings = self._headings[: len(row)]
@@ -122,12 +126,20 @@ class _Table:
             for index in range(surplus, len(row)):
                 keys = self._headings[index - surplus].keys + headings[index].keys
                 headings[index] = Heading(keys, None)
+        elif self._all_named and len(row) <= self._width and not _ENDS_IN_COLON.search("\0".join(row)):
+            return headings
         for index in range(1, len(row)):
             left, keys = row[index - 1], headings[index].keys
             is_open = not keys or field_names.says_nothing(keys[-1])
-            if (is_open and field_names.topic(left) and not is_data(left)) or _is_label(left):
+            if (is_open and _may_name(left, row[index])) or _is_label(left):
                 headings[index] = Heading((left, *keys) if is_open else (*keys, left), None)
         return headings
+
+
+def _may_name(left: str, cell: str) -> bool:
+    """Before a number "Price" is a label, and before a word it may be a surname."""
+    topic = field_names.topic(left)
+    return topic is not None and not is_data(left) and not (topic == "thing" and cell.isalpha())
 
 
 def _is_label(cell: str) -> bool:
