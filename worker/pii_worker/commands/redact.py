@@ -5,11 +5,12 @@ import sys
 from collections.abc import Sequence
 
 from pii_manifests import command
-from pii_worker.commands import opf, redact_job, redact_options
+from pii_worker.commands import opf, process, redact_job, redact_options
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run pii-redact with the arguments `argv`, or else the process's own, and return its exit status."""
+    process.fill_closed_stdout()
     parser = redact_options.make_parser()
     opf.add_flags(parser)
     arguments = redact_options.parse(parser, argv)

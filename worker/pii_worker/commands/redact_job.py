@@ -31,7 +31,7 @@ def run(options: Options) -> int:
     """Do what `options` ask, and return the exit status."""
     tasks = _safe_tasks(options)
     known = Baseline.load(options.baseline) if options.baseline else Baseline()
-    vault = VaultFile(options.vault) if options.vault else None
+    vault = VaultFile(options.vault, terminal.note) if options.vault else None
     if vault:
         vault.remove_leftovers()
     redactor = None if options.restore else _redactor(options, vault, len(tasks) if options.files else 0)
