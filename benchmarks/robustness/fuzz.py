@@ -18,12 +18,11 @@ with atheris.instrument_imports(include=["pii_manifests", "pii_worker"]):
     from pii_worker.engine import Engine
 
 _HANG_SECONDS = 20
-_TARGETS = targets.TARGETS | {format: targets._document(format) for format in documents.TARGETS}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("target", choices=_TARGETS)
+    parser.add_argument("target", choices=targets.TARGETS)
     parser.add_argument("--seconds", type=float, default=600, help="of processor time (default: 600)")
     parser.add_argument("--folder", type=Path, default=Path("build/fuzz"))
     options, libfuzzer_flags = parser.parse_known_args()
@@ -41,7 +40,7 @@ def main() -> None:
     # Descriptor 2 leads here while a target runs, so that what native libraries write counts too.
     stderr = tempfile.TemporaryFile()  # noqa: SIM115
     sys.stderr = os.fdopen(os.dup(2), "w", buffering=1)
-    target, started, executions = _TARGETS[options.target], time.process_time(), 0
+    target, started, executions = targets.TARGETS[options.target], time.process_time(), 0
 
     def run(data: bytes) -> None:
         nonlocal executions

@@ -87,7 +87,7 @@ _OWN_SEEDS: dict[str, Callable[[], list[bytes]]] = {
     "chat_request": chat.request_seeds,
     "chat_reply": chat.reply_seeds,
     "mail": lambda: list(mail.SEEDS),
-    **{format: partial(documents.seeds, format) for format in ("docx", "xlsx", "pdf")},
+    **{format: partial(documents.seeds, format) for format in documents.TARGETS},
 }
 
 

@@ -207,5 +207,5 @@ TARGETS: dict[str, Target] = {
     "chat_request": chat.chat_request,
     "chat_reply": chat.chat_reply,
     "mail": mail_message,
-    **{format: _document(format) for format in ("docx", "xlsx", "pdf")},
+    **{format: _document(format) for format in office_and_pdf.TARGETS},
 }

@@ -127,6 +127,18 @@ def test_only_distinctive_names_accounts_and_secrets_repeat(detector, value, kin
 
 
 @pytest.mark.parametrize(
+    ("text", "secret"),
+    [
+        (r'  "password": "t4\\nQuince72\\",', r"t4\\nQuince72\\"),
+        (r'password = "Quince72\\"', r"Quince72\\"),
+        ("id,pin\n1,4821.0\n2,9930.0\n", "4821.0"),
+    ],
+)
+def test_a_secret_is_masked_whole_however_it_is_written(text, secret):
+    assert secret in Detector(policy={"model": False}).redact(text).vault.values()
+
+
+@pytest.mark.parametrize(
     ("call", "message"),
     [
         (lambda d: d.detect(b"secret9"), "not bytes"),

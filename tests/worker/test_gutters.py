@@ -71,6 +71,7 @@ def test_a_value_in_the_path_is_masked_on_every_line(detector):
         "10:30 stand-up\n11:45 review\n12:15 lunch",
         "1-415-555-0132\n2-415-555-0133\n3-415-555-0134",
         "+44 20 7946 0958\n+44 20 7946 0959\n- milk",
+        "kim.lee-1984-x@example.org\nbackup.db-2031-05-01",
         "see a.py:12: it fails\nhost:8080:80",
     ],
 )

@@ -122,9 +122,9 @@ class Engine:
         """Mask a request's `texts`. The arguments are those of `Detector.redact_many`."""
         held, compiled = Vault(vault), self.policy_for(policy)
         session = self.session(style, key, compiled, monitor=monitor.quiet())
+        session.adopt(held)
         detections = self.read_texts(texts, compiled, monitor)
         monitor.complete()
-        session.adopt(held)
         results = session.redact(detections, [at for at, text in enumerate(texts) if text.format == "chat"])
         return Redactions(results, detections, results[-1].vault if results else held)
 

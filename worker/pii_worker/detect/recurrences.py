@@ -17,7 +17,7 @@ from pii_worker.detect import word_use
 from pii_worker.detect.detection import Detection
 from pii_worker.detect.known import Form, KnownValues, folded
 from pii_worker.detect.merge import Candidate, Rank, merge
-from pii_worker.detect.views import Part, search_all
+from pii_worker.detect.views import Part
 from pii_worker.rules.fields import is_about_things
 from pii_worker.rules.placeholders import REDACTION
 from pii_worker.text.literals import is_inside_word
@@ -92,24 +92,28 @@ def _is_outvoted(form: Form) -> bool:
 
 
 def _places(detection: Detection, known: KnownValues) -> Iterator[tuple[Form, _Place]]:
-    views = [(part, view) for part in detection.viewed.parts for view in (part.view, *part.view.earlier)]
-    texts = [folded(view.text) for _, view in views]
+    # A cell that a rule or its column has proved whole holds nothing more.
+    proved = ((span.start, span.end) for span, rank in detection.candidates if rank >= Rank.RULE)
     # A value that is glued to a span becomes a whole word once the span is replaced.
     edges = {edge for span, _ in detection.candidates for edge in (span.start, span.end)}
     counted: set[Range] = set()
-    for index, start, end in search_all(known.finder(), texts):
-        (part, view), text = views[index], texts[index]
+    for part, view, start, end in detection.viewed.occurrences(known.finder(), folded, proved):
+        text = view.text
         first, last = part.from_decoded(*view.to_original(start, end))
-        is_cut = (is_inside_word(text, start) and first not in edges) or (
-            is_inside_word(text, end) and last not in edges
+        is_cut = (_cuts_word(text, start) and first not in edges) or (
+            _cuts_word(text, end) and last not in edges
         )
         place = _Place(part, view.text, start, end, (first, last))
-        for form in known.forms(text[start:end]):
+        for form in known.forms(folded(text[start:end])):
             if (not is_cut or form.counts_inside_words) and _counts_at(form, place, detection, known):
                 if form.is_guess and place.in_document not in counted:
                     counted.add(place.in_document)
                     form.places += 1
                 yield form, place
+
+
+def _cuts_word(text: str, index: int) -> bool:
+    return index > 0 and is_inside_word(folded(text[index - 1 : index + 1]), 1)
 
 
 def _new(detection: Detection, places: Sequence[tuple[Form, _Place]]) -> Iterator[Candidate]:

@@ -68,7 +68,7 @@ class Strings(msgspec.Struct, omit_defaults=True):
             if self.open is None:
                 self.open = Line() if token == '"' else None
             elif token == '"':
-                self.open, self.name = None, self.open.end.lstrip()
+                self.name, self.open = self.open.end.lstrip(), None
             else:
                 self.open.add(decoded(token, (JSON_STRING,)).text if "\\" in token else token)
 

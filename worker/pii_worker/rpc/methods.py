@@ -42,6 +42,10 @@ def info(engine: Engine, params: InfoParams) -> InfoResult:
             "matches": limits.MAX_MATCHES,
             "frame_bytes": limits.MAX_FRAME_BYTES,
             "waiting_bytes": limits.MAX_WAITING_BYTES,
+            "list_values": limits.MAX_LIST_VALUES,
+            "list_characters": limits.MAX_LIST_CHARACTERS,
+            "vault_values": limits.MAX_VAULT_VALUES,
+            "vault_characters": limits.MAX_VAULT_CHARACTERS,
         },
     )
 

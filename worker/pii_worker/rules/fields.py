@@ -122,7 +122,8 @@ def _is_secret(value: str, grade: str) -> bool:
     if field_names.is_field_name(value):
         return False
     if grade == "pin":
-        return value.isdigit() and 3 <= len(value) <= 8
+        digits = value.removesuffix(".0")  # As a data frame writes a column with gaps.
+        return digits.isdigit() and 3 <= len(digits) <= 8
     # No template, path or label has this many signs and no space. A generated password does.
     signs = {character for character in value[: shapes.JUDGED] if not character.isalnum()} - set("_.-/:{}$")
     is_generated = (

@@ -50,9 +50,11 @@ def _prefixes(text: str, start: int, end: int) -> Iterator[Rewrite]:
     for run in _runs(text, start, end):
         if run[0].lastgroup == "grep":
             for path, same in groupby(run, key=lambda gutter: gutter["path"]):
-                first, *rest = same
-                yield first.start() + len(path), first.end(), "\n"
-                yield from ((*gutter.span(), "") for gutter in rest)
+                lines = list(same)
+                # Dashes mark the lines around a match. Alone they are part of a key or a date.
+                if any(gutter[0].endswith(":") for gutter in lines):
+                    yield lines[0].start() + len(path), lines[0].end(), "\n"
+                    yield from ((*gutter.span(), "") for gutter in lines[1:])
         elif _is_numbering(text, run) if run[0].lastgroup == "numbered" else not _is_tally(run):
             yield from ((*gutter.span(), "") for gutter in run)
 
@@ -61,6 +63,9 @@ def _runs(text: str, start: int, end: int) -> Iterator[list[re.Match[str]]]:
     """The prefixes of one form on consecutive lines."""
     run: list[re.Match[str]] = []
     for gutter in _GUTTER.finditer(text, start, end):
+        # A JSON value such as "2024-03-01" is no number of a line that has one already.
+        if run and gutter.lastgroup == "numbered" and text.find("\n", run[-1].end(), gutter.start()) < 0:
+            continue
         if run and (
             gutter.lastgroup != run[-1].lastgroup or text.find("\n", run[-1].end()) + 1 != gutter.start()
         ):

@@ -169,6 +169,10 @@ def make_view(text: str) -> View:
     has_gutter = bare is not view
     # A path that grep repeats on each line is dropped, but whatever it holds must be masked on each.
     earlier = [_normalised(view)] if has_gutter and gutters.PATH_AND_NUMBER.search(view.text) else []
+    if "\\\\" in text and unescaped.passes:
+        earlier.append(
+            _normalised(View(text))
+        )  # A password's own backslash may have been taken for an escape.
     view = bare
     for _ in range(DEPTH):
         decoded = _decoded(view, _ENCODINGS)
