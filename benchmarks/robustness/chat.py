@@ -1,6 +1,7 @@
 """Fuzz targets for the format "chat", and their seeds."""
 
 import json
+import re
 from importlib import import_module
 from pathlib import Path
 
@@ -39,7 +40,9 @@ def chat_reply(data: bytes, _: Engine) -> None:
     whole = _restored([text])
     size = 20 + len(data) % 97
     assert whole == _restored([text[at : at + size] for at in range(0, len(text), size)])
-    assert whole is None or _is_json(whole) or not _is_json(text)
+    # One event of Ollama's stream is JSON too, and is followed by another for what was held back.
+    is_one_body = _is_json(text) and not re.search(r'"done"\s*:\s*false', text)
+    assert whole is None or _is_json(whole) or not is_one_body
 
 
 def request_seeds() -> list[bytes]:

@@ -20,7 +20,6 @@ EXPECTED = {one["file"]: one for one in map(json.loads, (CASES / "expected.jsonl
 CALCULATED = {"12379", "Claims: 1"}
 UNSOLVED = {
     "caption.txt": "the model misses names in capitals",
-    "no-header.csv": "names in columns with no header are missed",
 }
 
 

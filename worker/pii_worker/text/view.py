@@ -164,7 +164,7 @@ def make_view(text: str) -> View:
         return _normalised(view)
     # A tool's output inside a message inside a log is escaped more than once.
     unescaped = _decoded(view, _ESCAPES)
-    view = _decoded(view if unescaped is view else _decoded(unescaped, _ESCAPES), _COLOURS)
+    view = _decoded(view if unescaped is view else edited(unescaped, _inner_escapes(unescaped)), _COLOURS)
     bare = without_gutters(view)
     has_gutter = bare is not view
     # A path that grep repeats on each line is dropped, but whatever it holds must be masked on each.
@@ -185,6 +185,14 @@ def make_view(text: str) -> View:
     if joined is not view:
         earlier.append(view)
     return View(joined.text, joined.passes, earlier, has_gutter) if earlier or has_gutter else joined
+
+
+def _inner_escapes(view: View) -> Iterator[Rewrite]:
+    """The escapes in an unescaped `view`. A quote that was bare all along closes a string, and is in none."""
+    for start, end, meaning in plain_escapes(view.text):
+        first, last = view.to_original(end - 1, end)
+        if meaning != '"' or last - first > 1:
+            yield start, end, meaning
 
 
 def without_gutters(view: View) -> View:

@@ -81,7 +81,7 @@ class Contents(NamedTuple):
 def contents(event: Value, *, streamed: bool) -> Contents:
     """What is to be restored in `event`. Unless it is `streamed` or says so itself, it is a whole reply."""
     found = Contents([], [], [])
-    if streamed or kind_of(event).startswith(_STREAMED_KINDS) or event["done"] or _is_chunk(event):
+    if streamed or kind_of(event).startswith(_STREAMED_KINDS) or _is_ollamas(event) or _is_chunk(event):
         _add_streamed(event, found)
     continued = {piece.value for piece in found.pieces}
     found.pieces.extend(piece for piece in _whole(event, is_tool=False) if piece.value not in continued)
@@ -131,7 +131,7 @@ def _add_streamed(event: Value, found: Contents) -> None:
         _messages(event, kind, found)
     elif kind.startswith("step."):
         _interactions(event, kind, found)
-    elif event["done"]:
+    elif _is_ollamas(event):
         _ollama(event, found)
     else:
         _completions(event, found)
@@ -206,6 +206,10 @@ def _interactions(event: Value, kind: str, found: Contents) -> None:
         _add(found, Piece(delta["text"], name))
     elif delta["type"].string == "arguments_delta":
         _add(found, Piece(delta["arguments"], name, is_json=True, is_tool=True))
+
+
+def _is_ollamas(event: Value) -> bool:
+    return event["done"].source in ("true", "false")
 
 
 def _ollama(event: Value, found: Contents) -> None:
