@@ -12,7 +12,7 @@ from random import Random
 from typing import Any, NamedTuple
 
 from pii_trainer.datasets import read_rows
-from pii_trainer.recipe.screen.texts import HELD_OUT
+from pii_trainer.recipe.sets import HELD_OUT
 
 _PEOPLE = (
     ("Ines", "Carvalhal", "icarvalhal"),

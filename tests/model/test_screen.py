@@ -115,7 +115,7 @@ def test_few_hits_give_stretches_and_many_the_window():
 def test_any_sign_of_a_value_unsettles_a_stretch(token, logit, settled):
     logits = np.tile(np.float32([0, -9]), (30, 1))
     logits[token, 1] = logit
-    assert is_settled(Window(150, 180, 158, 172), WINDOW, logits, 0) is settled
+    assert is_settled(Window(150, 180, 158, 172), WINDOW, logits, [0]) is settled
 
 
 def test_the_built_in_screen_passes_over_code_and_stops_at_values():

@@ -1,15 +1,16 @@
+import gzip
 import unicodedata
-from dataclasses import replace
 from random import Random
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from pii_manifests import KINDS
+from pii_manifests import KINDS, PiiError
 from pii_trainer.datasets import Example, write_examples
 from pii_trainer.datasets.files import write_rows
 from pii_trainer.datasets.rows import to_row
-from pii_trainer.training.windows import cut_windows
+from pii_trainer.training.windows import UNKNOWN, cut_windows
 from pii_worker.model.tags import bioes_labels
 from pii_worker.text.spans import Span
 
@@ -18,21 +19,24 @@ torch = pytest.importorskip("torch")
 
 from pii_installer.export import load_classifier  # noqa: E402
 from pii_trainer.recipe import (  # noqa: E402
+    build,
     code,
     corpora,
-    drills,
     labelling,
     mining,
     mixture,
+    name_lists,
     reading,
     real_names,
-    rounds,
+    real_text,
+    sets,
+    stored,
     string_tables,
+    student,
     vocabulary,
 )
 from pii_trainer.synthetic import variation  # noqa: E402
 from pii_trainer.synthetic.sources import Excerpts  # noqa: E402
-from pii_trainer.training.loop import mean_loss  # noqa: E402
 
 
 def named(text, *names):
@@ -52,9 +56,53 @@ def test_real_text_loses_titles_links_and_doubtful_names(tmp_path):
         {"text": "play Ann", "spans": [], "other": [{"start": 5, "end": 8, "label": "other:artist_name"}]},
     ]
     write_rows(rows, tmp_path / "set.jsonl")
-    (passage,) = corpora.labelled(tmp_path / "set.jsonl")
-    assert (passage.text, values(passage)) == ("Sir Tom Reed's here", ["Tom Reed"])
-    assert passage.kinds == {"private_person"}
+    passages = corpora.labelled(tmp_path / "set.jsonl", with_places=False)
+    assert (passages[0].text, values(passages[0])) == ("Sir Tom Reed's here", ["Tom Reed"])
+    assert passages[0].kinds == {"private_person"}
+    assert [[span.label for span in passage.spans] for passage in passages[1:]] == [[UNKNOWN]] * 3
+
+
+@pytest.mark.parametrize(("with_places", "labels"), [(True, ["location", UNKNOWN]), (False, [UNKNOWN])])
+def test_places_are_taught_only_by_sets_that_label_them_well(tmp_path, with_places, labels):
+    other = [{"start": start, "end": end, "label": "location"} for start, end in ((3, 7), (12, 22))]
+    write_rows([{"text": "In Oslo, at 4 Kirk Row", "spans": [], "other": other}], tmp_path / "set.jsonl")
+    (passage,) = corpora.labelled(tmp_path / "set.jsonl", with_places)
+    assert [span.label for span in passage.spans] == labels
+    assert ("location" in passage.kinds) is with_places
+
+
+def test_unknown_words_teach_nothing(letters):
+    (window,) = cut_windows([Example("a b", (Span(2, 3, UNKNOWN),))], letters, student.TAGS, 64)
+    assert window.allowed[1:3].sum(axis=1).tolist() == [1, len(student.TAGS)]
+
+
+def test_the_benchmarks_conversations_are_held_out(tmp_path):
+    write_rows(
+        [{"id": f"{sets.HELD_OUT}1", "text": "ls"}, {"id": "x", "text": "pwd"}], tmp_path / "set.jsonl"
+    )
+    assert [passage.text for passage in corpora.unlabelled(tmp_path / "set.jsonl")] == ["pwd"]
+
+
+def test_each_set_is_used_in_the_way_of_its_folder():
+    table = sets.load()
+    assert all(use.student and not use.read for use in table.train.values())
+    assert all(use.read and not use.student for use in table.unlabelled.values())
+    assert {use.language for use in table.unlabelled.values()} <= {
+        use.language for use in table.train.values()
+    }
+
+
+def test_listed_names_have_the_parts_of_their_language(tmp_path):
+    rows = "locale part name\nja given 花子\nja surname 森\nxx given IDA\nxx surname BERG\n".replace(
+        " ", "\t"
+    )
+    for name in name_lists.FILES:
+        (tmp_path / name).write_bytes(gzip.compress(rows.encode()))
+    drawn = {
+        code: {one.text for one in name_lists.listed_names(tmp_path, code, 50, Random(0))}
+        for code in ("en", "ja", "ru")
+    }
+    assert drawn == {"en": {"Ida", "Berg", "Ida Berg"}, "ja": {"森", "森花子"}, "ru": set()}
 
 
 def test_passages_keep_every_name_whole():
@@ -103,37 +151,30 @@ def test_recasing_keeps_spans_on_their_values():
     ],
 )
 def test_a_set_of_names_teaches_only_the_absence_of_what_cannot_be_there(text, unknown):
-    passage = mixture.with_absent_kinds(Example(text, kinds=frozenset(["private_person"])))
-    assert set(KINDS) - passage.kinds == unknown
+    assert set(KINDS) - mixture.absent_kinds(text) == unknown | {"private_person"}
 
 
-@pytest.mark.parametrize(
-    ("tags", "sureness", "expected"),
-    [
-        ("OBEO", 0.9, ["Ann Lee"]),
-        ("OSSO", 0.9, ["Ann", "Lee"]),
-        ("OBIE", 0.9, ["Ann Lee"]),
-        ("OOOO", 1, []),
-        ("OSOO", 0.25, None),
-    ],
-)
-def test_the_teachers_tags_become_names_unless_it_is_in_doubt(tags, sureness, expected):
-    text, rows = "hi Ann Lee!", np.zeros((4, 5))
-    rows[:, 0] = 1 - sureness
-    for row, tag in zip(rows, tags, strict=True):
-        row[[name[0] for name in labelling.TAGS].index(tag)] += sureness
-    spans = labelling.names_in(text, [(0, 2), (3, 6), (7, 10), (10, 11)], rows)
-    assert (None if spans is None else values(Example(text, spans))) == expected
+def test_pruning_keeps_the_essential_pieces_then_those_that_are_used():
+    from tokenizers import Tokenizer, models
 
+    from pii_worker.model.loading import BUILTIN
 
-def test_added_pieces_are_new_cut_cleanly_and_are_used_if_possible():
-    known = [vocabulary.Piece(text, -9) for text in (*vocabulary.SPECIAL, "▁", "▁und")]
-    offered = [vocabulary.Piece(text, -1) for text in ("▁und", "▁oder", "▁aber,", "的人", "▁дом")]
-    assert vocabulary.choose_additions(known, offered, ["дом und aber, 的人"], 3) == [4, 1]
-
-
-def test_every_set_that_is_labelled_is_trained_on_and_no_other():
-    assert mixture.TAUGHT.keys() == labelling.TOKENS.keys()
+    shipped = Tokenizer.from_file(str(BUILTIN / "tokenizer.json")).get_vocab()
+    basics = [(text, -1.0) for text in shipped if (len(text) == 1 and ord(text) < 128) or text in "▁¶→¥..."]
+    words = [("▁und", -1.0), ("▁oder", -2.0), ("▁aber,", -1.0), ("的人", -1.0), ("▁дом", -8.0)]
+    base = [*((text, 0.0) for text in vocabulary.SPECIAL), *basics, *words]
+    offered = vocabulary.usable_pieces(Tokenizer(models.Unigram(base, 3)))
+    assert not {"▁aber,", "的人"} & {piece.text for piece in offered}
+    kept = vocabulary.pruned(offered, ["дом дом дом und und"], len(offered) - 1)
+    assert {piece.text for piece in offered} - {piece.text for piece in kept} == {"▁oder"}
+    assert vocabulary.build_tokenizer(kept).encode("дом\n，").tokens == [
+        "<s>",
+        "▁дом",
+        "▁\n",
+        "▁",
+        "，",
+        "</s>",
+    ]
 
 
 def test_the_halves_of_a_scoring_set_share_nothing(tmp_path):
@@ -144,13 +185,16 @@ def test_the_halves_of_a_scoring_set_share_nothing(tmp_path):
     assert tuning and test and len(tuning) + len(test) == len(tuning | test) == 20
 
 
-def test_mining_prefers_what_the_model_gets_wrong(checkpoint, letters):
+def test_mining_prefers_what_the_model_gets_wrong(checkpoint, letters, tmp_path):
     model, _ = load_classifier(checkpoint())
     model.classifier = torch.nn.Linear(32, 5)
     model.classifier.bias.data[0] = 9
+    model.config.id2label = dict(enumerate(bioes_labels(["private_person"])))
+    model.save_pretrained(tmp_path / "model")
+    letters.save(str(tmp_path / "model" / "tokenizer.json"))
     texts = [named("Tom", "Tom"), *[Example("cat")] * 8, named("Ann", "Ann")]
     windows = list(cut_windows(texts, letters, bioes_labels(["private_person"]), 64))
-    chosen = mining.hardest(reading.reader(model), windows, 0.2, Random(0))
+    chosen = mining.hardest(reading.Tagger(tmp_path / "model"), windows, 0.2, Random(0))
     assert [np.all(window.allowed[:, 0]) for window in chosen] == [False, False]
 
 
@@ -172,7 +216,7 @@ def test_rewording_spares_names_and_clues():
 
 
 def test_traditional_script_keeps_spans_on_their_values():
-    changed = mixture.in_traditional_script(named("后来刘伟开了门", "刘伟"))
+    changed = real_text.in_traditional_script(named("后来刘伟开了门", "刘伟"))
     assert (changed.text, values(changed)) == ("後來劉偉開了門", ["劉偉"])
 
 
@@ -192,45 +236,33 @@ def test_clean_code_has_lists_of_identifiers_and_renamed_products(tmp_path):
     assert any('"runs"' in example.text or "'runs'" in example.text for example in examples)
 
 
-def test_a_miss_costs_more_only_where_there_is_a_value(checkpoint, letters):
-    model, _ = load_classifier(checkpoint())
-    model.classifier = torch.nn.Linear(32, 5)
-    texts = [named("Tom", "Tom"), Example("cat")]
-    windows = cut_windows(texts, letters, bioes_labels(["private_person"]), 64)
-    ratios = [mean_loss(model, [replace(one, miss_cost=3)]) / mean_loss(model, [one]) for one in windows]
-    assert ratios == pytest.approx([3, 1], abs=1e-3)
+def stand_in(letters, tags, row_for):
+    """A tagger that gives every token of a window the probabilities `row_for(ids)`, by tag."""
+    tagger = SimpleNamespace(tokenizer=letters, tags=tags)
+    tagger.read = lambda ids: np.array([[row_for(ids).get(tag, 0) for tag in tags]] * len(ids), np.float32)
+    tagger.share_of = lambda rows, kinds: reading.Tagger.share_of(tagger, rows, kinds)
+    return tagger
 
 
-def test_rounds_start_from_whole_blends_of_earlier_rounds():
-    starts = [plan.start for plan in rounds.ROUNDS] + [rounds.PUBLISHED]
-    for number, shares in enumerate(starts, 1):
-        assert shares is None or (max(shares) < number and sum(shares.values()) == pytest.approx(1))
-
-
-def test_the_teacher_reads_mostly_what_the_student_doubts(tmp_path, letters):
-    write_examples(
-        [Example(f"{word} {number}") for number in range(50) for word in ("odd", "easy")],
-        tmp_path / "a.jsonl",
+def test_the_teacher_labels_mostly_what_the_student_doubts_and_only_its_own_kinds(tmp_path, letters):
+    texts = [Example(f"{word} {number} x1") for number in range(50) for word in ("Q", "easy")]
+    write_examples(texts, tmp_path / "a.jsonl")
+    odd = letters.token_to_id("Q")
+    doubtful = {"O": 0.3, "S-private_person": 0.5, "S-account": 0.2}
+    pupil = stand_in(letters, student.TAGS, lambda ids: doubtful if odd in ids else {"O": 1})
+    teacher = stand_in(
+        letters, bioes_labels(["private_person"]), lambda _: {"O": 0.25, "S-private_person": 0.75}
     )
-
-    def read(ids):
-        return np.eye(5, dtype=np.float32)[np.zeros_like(ids)]
-
-    labelled = labelling.label(tmp_path / "a.jsonl", 10_000, read, letters, lambda text: "odd" in text)
-    words = [example.text.split()[0] for example in labelled]
-    assert words.count("odd") == 50 and 0 < words.count("easy") < 15
-
-
-@pytest.mark.parametrize(("clean", "expected"), [(0.999, False), (0.9, True), (0.3, True), (0.01, False)])
-def test_the_student_doubts_what_is_neither_clean_nor_a_value(letters, clean, expected):
-    assert labelling.is_doubtful(lambda ids: np.full((len(ids), 1), clean), letters, "Ann") is expected
+    windows = list(labelling.label(tmp_path / "a.jsonl", sets.Use("en", read=10), teacher, pupil))
+    chosen = [window for window in windows if odd in window.ids]
+    assert len(chosen) == 50 and 0 < len(windows) - 50 < 15
+    stored.write(chosen, tmp_path / "a.npz")
+    target = dict(zip(student.TAGS, stored.read(tmp_path / "a.npz")[-1].teacher[1].tolist(), strict=True))
+    expected = {"O": 0.2, "S-private_person": 0.6, "S-account": 0.2}
+    assert {tag: share for tag, share in target.items() if share} == pytest.approx(expected, abs=1e-3)
 
 
-def test_drills_write_a_name_in_each_rare_way():
-    example = named("Ask Ida de Wit.", "Ida de Wit")
-    results = [drills.restyled(example, Random(seed)) for seed in range(20)]
-    assert {(result.text, *values(result)) for result in results} == {
-        (f"Ask {name}.", name) for name in ("IDA DE WIT", "ida de wit", "de Wit, Ida")
-    }
-    drawn = list(drills.drills(40, [example], Random(0)))
-    assert len(drawn) == 41 and {bool(one.spans) for one in drawn} == {True, False}
+def test_a_build_stops_if_the_teacher_is_no_better(tmp_path):
+    (tmp_path / "scores.json").write_text('{"teacher": {"mean": 0.8}, "first": {"mean": 0.85}}')
+    with pytest.raises(PiiError, match="no better"):
+        build.Build(tmp_path, tmp_path, "cpu").examine()

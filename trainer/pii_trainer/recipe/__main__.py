@@ -16,24 +16,20 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = command.parser(
         _NAME,
         "Rebuild the built-in model. Run it again to go on after an interruption.",
-        f"{_NAME} DATA --start release-0.1 --work-dir build/model --dest worker/pii_worker/builtin",
+        f"{_NAME} DATA --work-dir build/model --dest worker/pii_worker/builtin",
     )
     parser.add_argument(
-        "data", type=Path, metavar="DATA", help="the folder of public sets, in train, unlabelled and eval"
-    )
-    parser.add_argument(
-        "--start",
+        "data",
         type=Path,
-        required=True,
-        metavar="DIR",
-        help="version 0.1's built-in model, which is trained further",
+        metavar="DATA",
+        help="the folder of public sets, in train, unlabelled, lists and eval",
     )
     parser.add_argument(
         "--work-dir",
         type=Path,
         required=True,
         metavar="DIR",
-        help="for the teacher, its labels and each round's weights",
+        help="for the teacher, its labels and the checkpoints",
     )
     parser.add_argument("--dest", type=Path, required=True, metavar="DIR", help="where to install the model")
     parser.add_argument("--device", default="cpu", help="a PyTorch device, such as cuda (default: cpu)")
@@ -47,7 +43,7 @@ def _rebuild(arguments: argparse.Namespace) -> int:
     from pii_trainer.training.run import usable_device
 
     device = str(usable_device(arguments.device))
-    thresholds = build.rebuild(arguments.data, arguments.start, arguments.work_dir, arguments.dest, device)
+    thresholds = build.Build(arguments.data, arguments.work_dir, device).run(arguments.dest)
     for kind, threshold in thresholds.items():
         print(f"{kind}: threshold {threshold}", file=sys.stderr)
     print(arguments.dest)

@@ -1,153 +1,180 @@
-"""The stages of a build: vocabulary, teacher, labels, rounds, the installed model, and its screen.
+"""The stages of a build.
+
+    student, cut from the base -> first pass --+--> labels, mistakes -> second pass -> thresholds -> screen
+    teacher -----------------------------------+
 
 Each finished stage is a folder or a file in the work folder, put there by one rename. A later run skips
 those that exist, and training goes on from its last checkpoint.
 """
 
-import dataclasses
-import functools
-import itertools
+import json
+import multiprocessing
 import shutil
 import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 
-import msgspec
 import torch
 from tokenizers import Tokenizer
 from transformers import PreTrainedModel
 
 from pii_installer import export
-from pii_installer.tuning.measure import Bench
-from pii_manifests import KINDS, documents
+from pii_manifests import PiiError, documents
 from pii_manifests.files import write_atomically
-from pii_trainer.datasets import write_examples
-from pii_trainer.datasets.files import find_files, read_rows
-from pii_trainer.recipe import labelling, mixture, real_names, screen, student, teacher, words
+from pii_trainer.datasets.files import find_files
+from pii_trainer.recipe import (
+    labelling,
+    mixture,
+    name_lists,
+    packaging,
+    real_names,
+    screen,
+    sets,
+    stored,
+    student,
+    teacher,
+)
+from pii_trainer.recipe.examination import names_f1
 from pii_trainer.recipe.mining import hardest
-from pii_trainer.recipe.reading import reader
-from pii_trainer.recipe.rounds import PUBLISHED, ROUNDS
-from pii_trainer.recipe.screen.texts import READ_BY_MODEL
-from pii_trainer.recipe.thresholds import choose_min_scores
-from pii_trainer.training.loop import Schedule, fit
-from pii_trainer.training.package import write_package
-from pii_trainer.training.report import install_into, installed
-from pii_trainer.training.windows import cut_windows
-from pii_worker.model.tags import bioes_labels
+from pii_trainer.recipe.reading import Tagger
+from pii_trainer.recipe.real_text import RealText
+from pii_trainer.training.loop import fit
+from pii_trainer.training.windows import Window, cut_windows
 
-_BATCH_TOKENS = 768
-_VOCABULARY_CHARACTERS = 500_000
+# The second pass's text is drawn in parts, so that an interruption loses little.
+_DRAWS = 4
 
 
-def rebuild(data: Path, start: Path, work: Path, destination: Path, device: str) -> dict[str, float]:
-    """Build the model and return its default thresholds.
+@dataclass(frozen=True)
+class Build:
+    """One build, from the public sets in `data`, with its stages in `work`, on the PyTorch `device`."""
 
-    Args:
-        data: The folder that holds the public sets, in `train`, `unlabelled` and `eval`.
-        start: The folder of the earlier built-in model, whose training is continued.
-        work: The folder for the stages.
-        destination: The folder to install the model in.
-        device: The PyTorch device to train on.
-    """
-    find_files(_training_files(data))
-    find_files(data / "unlabelled" / name for name in READ_BY_MODEL)
-    find_files(data / "eval" / name for name in real_names.LANGUAGE_OF)
-    work.mkdir(parents=True, exist_ok=True)
-    extend_vocabulary(data, start, work)
-    train_teacher(data, work, device)
-    sources = mixture.Mixture(data, label_text(data, work, after_round=0))
-    for number, plan in enumerate(ROUNDS, 1):
-        if plan.relabels:
-            sources = mixture.Mixture(data, label_text(data, work, after_round=number - 1))
-        train_round(number, sources, work, device)
-    min_score = publish(data, work, destination)
-    _say("training the screen")
-    screen.add_to(destination / documents.RUNTIME_MANIFEST_NAME, screen.train(data, work, start))
-    return min_score
+    data: Path
+    work: Path
+    device: str
+
+    def run(self, destination: Path) -> Mapping[str, float]:
+        """Install the finished model in `destination`, and return its default thresholds."""
+        self._check_data()
+        self.work.mkdir(parents=True, exist_ok=True)
+        _side_by_side([self.train_teacher, self.first_pass])
+        self.examine()
+        _side_by_side([self.label, self.mine])
+        self.second_pass()
+        self.package()
+        graph = screen.train(self.data, self.work)
+        manifest = packaging.install(self.work / "package", destination)
+        screen.add_to(manifest, graph)
+        return documents.load_runtime(manifest).min_score
+
+    def train_teacher(self) -> None:
+        """Write `teacher`."""
+        if not (self.work / "teacher").exists():
+            _say("training the teacher")
+            checkpoint = self.work / "teacher.checkpoint"
+            _save(*teacher.train(self.data, checkpoint, self.device), self.work / "teacher")
+            checkpoint.unlink()
+
+    def first_pass(self) -> None:
+        """Write `start`, the student as it is cut from the base, and `first`, after text that has labels."""
+        if not (self.work / "start").exists():
+            _say("choosing the vocabulary")
+            _save(*student.cut_from_base(self.data), self.work / "start")
+        drawn = self.work / "first.npz"
+        if not drawn.exists():
+            stored.write(self._draw(student.FIRST.share, student.FIRST.schedule.seed), drawn)
+        self._train("start", [drawn], student.FIRST, "first")
+
+    def examine(self) -> None:
+        """Write `scores.json`, and stop unless the teacher finds names better than the student."""
+        path = self.work / "scores.json"
+        if not path.exists():
+            found = {
+                name: names_f1(Tagger(self.work / name), self.data / "eval") for name in ("teacher", "first")
+            }
+            write_atomically(path, json.dumps(found, indent=1).encode())
+        teachers, students = (scores["mean"] for scores in json.loads(path.read_bytes()).values())
+        _say(f"names, mean overlap F1: the teacher {teachers:.3f}, the student {students:.3f}")
+        if teachers <= students:
+            raise PiiError(
+                f"the teacher is no better than the student, so its labels would teach nothing; "
+                f"delete {path} and the folder `teacher` beside it, and give it more text in sets.toml"
+            )
+
+    def label(self) -> None:
+        """Write a file of the teacher's labels in `labelled` for each unlabelled set."""
+        folder = self.work / "labelled"
+        folder.mkdir(exist_ok=True)
+        table = sets.load().unlabelled
+        if waiting := [name for name in table if not (folder / f"{name}.npz").exists()]:
+            taggers = Tagger(self.work / "teacher"), Tagger(self.work / "first")
+            for name in waiting:
+                _say(f"labelling {name}")
+                windows = labelling.label(self.data / "unlabelled" / name, table[name], *taggers)
+                stored.write(list(windows), folder / f"{name}.npz")
+
+    def mine(self) -> None:
+        """Write in `mined` what the first pass gets most wrong in fresh draws of the mixture."""
+        folder, plan = self.work / "mined", student.SECOND
+        folder.mkdir(exist_ok=True)
+        for draw in range(_DRAWS):
+            if not (path := folder / f"{draw}.npz").exists():
+                _say(f"looking for mistakes, {draw + 1} of {_DRAWS}")
+                drawn = self._draw(plan.share / _DRAWS, plan.schedule.seed + draw)
+                stored.write(hardest(Tagger(self.work / "first"), drawn, plan.kept, Random(draw)), path)
+
+    def second_pass(self) -> None:
+        """Write `second`, the finished student."""
+        sources = [
+            path for name in ("labelled", "mined") for path in sorted((self.work / name).glob("*.npz"))
+        ]
+        self._train("first", sources, student.SECOND, "second")
+
+    def package(self) -> None:
+        """Write `package`, the student in INT8 with its thresholds."""
+        if not (self.work / "package").exists():
+            _say("choosing the thresholds")
+            staged = self.work / "package.partial"
+            packaging.with_thresholds(self.work / "second", staged, self.data / "eval")
+            staged.rename(self.work / "package")
+
+    def _check_data(self) -> None:
+        table = sets.load()
+        needed: dict[str, Iterable[str]] = {
+            "train": table.train,
+            "unlabelled": table.unlabelled,
+            "lists": name_lists.FILES,
+            "eval": real_names.LANGUAGE_OF,
+        }
+        find_files(self.data / folder / name for folder, names in needed.items() for name in names)
+
+    def _draw(self, share: float, seed: int) -> list[Window]:
+        tokenizer = export.load_tokenizer(self.work / "start")
+        examples = mixture.draw(RealText(self.data, tokenizer), share, seed)
+        return list(cut_windows(examples, tokenizer, student.TAGS, student.WINDOW))
+
+    def _train(self, start: str, sources: Sequence[Path], plan: student.Pass, result: str) -> None:
+        if (self.work / result).exists():
+            return
+        windows = [window for path in sources for window in stored.read(path)]
+        _say(f"the {result} pass: training on {sum(len(window.ids) for window in windows):,} tokens")
+        model, _ = export.load_classifier(self.work / start)
+        checkpoint = self.work / f"{result}.checkpoint"
+        fit(model.to(self.device), [windows], plan.schedule, checkpoint)
+        _save(model, export.load_tokenizer(self.work / start), self.work / result)
+        checkpoint.unlink()
 
 
-def extend_vocabulary(data: Path, start: Path, work: Path) -> None:
-    """Write round 0 in `work`: the model in `start`, with pieces for the text in `data`."""
-    if _stage(work, 0).exists():
-        return
-    _say("extending the vocabulary")
-    texts = ("\n".join(row["text"] for _, row in read_rows(path)) for path in _training_files(data))
-    openings = (text[:_VOCABULARY_CHARACTERS] for text in texts)
-    _save(*student.extended(start, itertools.chain(openings, [" ".join(words.names())])), _stage(work, 0))
-
-
-def train_teacher(data: Path, work: Path, device: str) -> None:
-    """Write the teacher in `work`, trained on `device` from the labelled sets in `data`."""
-    if (work / "teacher").exists():
-        return
-    _say("training the teacher")
-    checkpoint = work / "teacher.checkpoint"
-    _save(*teacher.train(data / "train", checkpoint, device), work / "teacher")
-    checkpoint.unlink()
-
-
-def label_text(data: Path, work: Path, after_round: int) -> Path:
-    """Label each unlabelled set in `data` with the teacher in `work`, and return the folder of labels.
-
-    If `after_round` is not 0, the teacher reads mostly what that round's model is unsure of.
-    """
-    folder = work / (f"labelled-{after_round}" if after_round else "labelled")
-    folder.mkdir(exist_ok=True)
-    waiting = [name for name in labelling.TOKENS if not (folder / name).exists()]
-    if not waiting:
-        return folder
-    teachers, students = (
-        (reader(export.load_classifier(model)[0]), export.load_tokenizer(model))
-        for model in (work / "teacher", _stage(work, after_round))
-    )
-    is_wanted = functools.partial(labelling.is_doubtful, *students) if after_round else None
-    for name in waiting:
-        _say(f"labelling {name}")
-        examples = labelling.label(data / "unlabelled" / name, labelling.TOKENS[name], *teachers, is_wanted)
-        write_examples(examples, folder / name)
-    return folder
-
-
-def train_round(number: int, sources: mixture.Mixture, work: Path, device: str) -> None:
-    """Write round `number` in `work`, trained on `device` from the rounds before it and from `sources`."""
-    if _stage(work, number).exists():
-        return
-    plan = ROUNDS[number - 1]
-    model = _blend(work, plan.start or {number - 1: 1.0})
-    tokenizer = export.load_tokenizer(_stage(work, number - 1))
-    others, foreign = (
-        cut_windows(examples, tokenizer, bioes_labels(KINDS), student.WINDOW)
-        for examples in sources.draw(plan, seed=100 + number)
-    )
-    drawn = [*others, *(dataclasses.replace(window, miss_cost=plan.miss_cost) for window in foreign)]
-    windows = hardest(reader(model), drawn, plan.share, Random(number)) if plan.share < 1 else drawn
-    sizes = [sum(len(window.ids) for window in some) for some in (windows, drawn)]
-    _say(f"round {number} of {len(ROUNDS)}: training on {sizes[0]:,} of {sizes[1]:,} tokens")
-    checkpoint = work / f"round-{number}.checkpoint"
-    schedule = Schedule(plan.learning_rate, _BATCH_TOKENS, number, plan.final_share)
-    fit(model.to(device), [windows], schedule, checkpoint)
-    _save(model, tokenizer, _stage(work, number))
-    checkpoint.unlink()
-
-
-def _blend(work: Path, shares: dict[int, float]) -> PreTrainedModel:
-    """The weighted mean of some rounds' weights."""
-    models = [export.load_classifier(_stage(work, number))[0] for number in shares]
-    for weights in zip(*(model.parameters() for model in models), strict=True):
-        parts = [share * weight.detach() for share, weight in zip(shares.values(), weights, strict=True)]
-        weights[0].data = torch.stack(parts).sum(0)
-    return models[0]
-
-
-def _training_files(data: Path) -> list[Path]:
-    return [
-        *(data / "train" / name for name in mixture.LABELLED),
-        *(data / "unlabelled" / name for name in (*labelling.TOKENS, *mixture.NAMELESS)),
-    ]
-
-
-def _stage(work: Path, number: int) -> Path:
-    return work / f"round-{number}"
+def _side_by_side(stages: Sequence[Callable[[], None]]) -> None:
+    """Each in a process with its share of the threads, which on few cores beats sharing each step."""
+    threads = max(1, torch.get_num_threads() // len(stages))
+    context = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(len(stages), context, torch.set_num_threads, (threads,)) as pool:
+        for running in [pool.submit(stage) for stage in stages]:
+            running.result()
 
 
 def _save(model: PreTrainedModel, tokenizer: Tokenizer, folder: Path) -> None:
@@ -159,36 +186,4 @@ def _save(model: PreTrainedModel, tokenizer: Tokenizer, folder: Path) -> None:
 
 
 def _say(message: str) -> None:
-    print(message, file=sys.stderr)
-
-
-def publish(data: Path, work: Path, destination: Path) -> dict[str, float]:
-    """Install the model trained in `work` in `destination`. Return its thresholds, chosen on `data`."""
-    model = _blend(work, PUBLISHED)
-    tokenizer = export.load_tokenizer(_stage(work, 0))
-    package = work / "package"
-    write = functools.partial(
-        write_package,
-        model,
-        tokenizer,
-        package,
-        name="pii-worker built-in model",
-        license="Apache-2.0",
-        window=student.WINDOW,
-        notices={name: (Path(__file__).parent / name).read_bytes() for name in ("LICENSE", "NOTICE")},
-    )
-    write(min_score={})
-    with installed(package) as manifest:
-        min_score = choose_min_scores(manifest, data / "eval")
-    write(min_score=min_score)
-    _allow_batching(install_into(package, destination))
-    return min_score
-
-
-def _allow_batching(path: Path) -> None:
-    """Record what tuning's probe finds. The rest of tuning holds for one CPU only, so it is not shipped."""
-    located = documents.load_runtime(path)
-    batching = Bench(located).can_batch(Path(located.model_dir) / located.model_path)
-    write_atomically(
-        path, documents.encode(msgspec.structs.replace(located, model_dir=".", batching=batching))
-    )
+    print(message, file=sys.stderr, flush=True)

@@ -1,7 +1,7 @@
 """The public sets of real text, cut into short passages and brought into line with our kinds.
 
-The sets disagree about what a name is, and some leave people under other labels. A passage in which that
-would matter is dropped: there is more text than there is time to train on.
+The sets disagree about what a name is, and some leave people under other labels. Wherever that would matter,
+the words are marked as unknown, and teach nothing.
 """
 
 import re
@@ -9,9 +9,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from pii_manifests import EXTRA_KINDS
 from pii_trainer.datasets import Example
 from pii_trainer.datasets.files import read_rows
-from pii_trainer.synthetic.variation import PERSON, Edit, edited, is_outside
+from pii_trainer.recipe.sets import HELD_OUT
+from pii_trainer.synthetic.variation import PERSON, Edit, edited, is_outside, kept
+from pii_trainer.training.windows import UNKNOWN
 from pii_worker.text.spans import Span
 
 # For the sets whose rows do not say. Any other such set labels names only.
@@ -20,11 +23,13 @@ _PASSAGE_BYTES = 130
 _LONGEST_BYTES = 420
 _BREAK = re.compile(r"(?<=[^\W\d_]{4}[.!?])\s+|(?<=[.!?][\"”»)])\s+|(?<=다\.)\s+|(?<=[。！？])|\n+")
 _PAUSE = re.compile(r"(?<=[,;.])\s+|(?<=[，、；])")
-_UNSURE = re.compile(
-    r"other:(?:PETITIONER|RESPONDENT|Person|PER.*|artist_name|\w+_author|song_name|podcast_name|email_address)"
+_MAY_HOLD_PEOPLE = re.compile(
+    r"other:(?:PETITIONER|RESPONDENT|PRECEDENT|Person|PER.*|person.*|Prs|name|handle|User_Name|OPTIONAL|obj|sub"
+    r"|artist_name|\w+_author|song_name|podcast_name|email.*|FAMILIARES.*)"
 )
-# Links and handles in tweets are not labelled, so they would cost time and teach nothing.
+# Links and opening handles in tweets are not labelled, so they would cost time and teach nothing.
 _CLUTTER = re.compile(r"\s*https?://t\.co\S*|\s*http://bit\.ly\S*|^(?:(?:RT )?@\w+:?\s*)+")
+_MENTION = re.compile(r"(?<![\w.])@\w+|[\w.+-]+@[\w.-]+|#[A-Za-z]\w+")
 _HANDLE = re.compile(r"[@#_\d]|^\S*[a-z]{3}[A-Z]\S*$")
 _NAME = re.compile(
     r"\W*(?:(?:Mr|Mrs|Ms|Miss|Dr|Dra|Sir|Lord|Lady|Dame|Prince|Princess|King|Queen|Pope|President|Senator|Sen"
@@ -35,27 +40,22 @@ _NAME = re.compile(
 _NOT_A_NAME = re.compile(r"(?i)god|allah|lord|pope|queen|santa|mom|mum|dad|president|pm|mademoiselle|madame|")
 
 
-def labelled(path: Path) -> list[Example]:
+def labelled(path: Path, with_places: bool) -> list[Example]:
     """The passages of the labelled set at `path`. Each says which kinds its set labels."""
     found: list[Example] = []
     for _, row in read_rows(path):
         kinds = frozenset(row.get("kinds") or _KINDS_OF.get(path.name, [PERSON]))
-        spans = [Span(span["start"], span["end"], span["label"]) for span in row["spans"]]
-        spans = [span for span in spans if span.label in kinds]
-        spans += [
-            Span(span["start"], span["end"], "unsure")
-            for span in row.get("other", ())
-            if _UNSURE.fullmatch(span["label"])
-        ]
+        kinds |= frozenset(EXTRA_KINDS if with_places else ())
         text = _with_capitals(row) if "multiconer" in path.name and len(found) % 4 else row["text"]
-        whole = Example(text, tuple(sorted(spans, key=lambda span: span.start)), path.name, kinds)
-        found += filter(None, map(_tidied, passages(whole)))
+        whole = Example(text, _disjoint(list(_spans(row, kinds))), path.name, kinds)
+        found += (tidied for passage in passages(whole) if (tidied := _without_clutter(passage)).text.strip())
     return found
 
 
 def unlabelled(path: Path) -> list[Example]:
     """The distinct passages of the unlabelled set at `path`."""
-    wholes = (Example(row["text"], (), path.name, frozenset()) for _, row in read_rows(path))
+    rows = (row for _, row in read_rows(path) if not row.get("id", "").startswith(HELD_OUT))
+    wholes = (Example(row["text"], (), path.name, frozenset()) for row in rows)
     return list(dict.fromkeys(passage for whole in wholes for passage in passages(whole)))
 
 
@@ -92,25 +92,40 @@ def _with_capitals(row: dict[str, Any]) -> str:
     return "".join(letters)
 
 
-def _tidied(example: Example) -> Example | None:
-    """Names without their titles. None if a handle, a title or a deity is labelled as a person."""
-    edits: list[Edit] = []
-    for span in example.spans:
-        if span.label == "unsure" or (edits and span.start < edits[-1][1]):
-            return None
-        if span.label != PERSON:
-            edits.append((span.start, span.end, example.text[span.start : span.end], span.label))
-            continue
-        match = _NAME.fullmatch(example.text, span.start, span.end)
-        if not match or _NOT_A_NAME.fullmatch(match["name"]):
-            return None
-        if _HANDLE.search(example.text[max(0, span.start - 1) : span.end].strip()):
-            return None
-        edits.append((*match.span("name"), match["name"], PERSON))
-    edits += [
-        (*clutter.span(), "", None)
-        for clutter in _CLUTTER.finditer(example.text)
-        if is_outside(example, *clutter.span())
-    ]
-    result = edited(example, edits)
-    return result if result.text.strip() else None
+def _spans(row: dict[str, Any], kinds: frozenset[str]) -> Iterator[Span]:
+    """What `row` says about `kinds`, the most trusted spans first."""
+    text = row["text"]
+    for given in (*row["spans"], *row.get("other", ())):
+        span = Span(given["start"], given["end"], given["label"])
+        if span.label == PERSON:
+            yield _without_title(text, span)
+        elif span.label == "location" and re.search(r"\d", text[span.start : span.end]):
+            yield Span(span.start, span.end, UNKNOWN)  # It may be a street address.
+        elif span.label in kinds:
+            yield span
+        elif _MAY_HOLD_PEOPLE.fullmatch(span.label):
+            yield Span(span.start, span.end, UNKNOWN)
+    yield from (Span(*mention.span(), UNKNOWN) for mention in _MENTION.finditer(text))
+
+
+def _without_title(text: str, span: Span) -> Span:
+    """Unknown, if a handle, a title or a deity is labelled as a person."""
+    match = _NAME.fullmatch(text, span.start, span.end)
+    is_handle = _HANDLE.search(text[span.start : span.end]) or text[span.start - 1 : span.start] == "@"
+    if not match or is_handle or _NOT_A_NAME.fullmatch(match["name"]):
+        return Span(span.start, span.end, UNKNOWN)
+    return span.moved(*match.span("name"))
+
+
+def _disjoint(spans: Sequence[Span]) -> tuple[Span, ...]:
+    chosen: list[Span] = []
+    for span in spans:
+        if all(other.end <= span.start or span.end <= other.start for other in chosen):
+            chosen.append(span)
+    return tuple(sorted(chosen, key=lambda span: span.start))
+
+
+def _without_clutter(example: Example) -> Example:
+    clutter: list[Edit] = [(*match.span(), "", None) for match in _CLUTTER.finditer(example.text)]
+    rest = [edit for edit in kept(example) if all(edit[1] <= cut[0] or cut[1] <= edit[0] for cut in clutter)]
+    return edited(example, [*rest, *clutter]) if clutter else example

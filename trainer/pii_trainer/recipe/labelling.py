@@ -1,108 +1,68 @@
 """Labelling real text with the teacher.
 
-The result is ordinary examples that label names only, so that names can be swapped afterwards and the
-student keeps its own opinion of the other kinds. A passage that the teacher is unsure of is dropped.
+The teacher reads the student's own tokens, and gives each a probability for each tag. The student reads five
+times as fast and learns little from what it is sure of, so it first picks out what is worth the teacher's
+time. That is whatever it doubts, name or not, so it meets names and their look-alikes at their natural rate.
 """
 
-import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from random import Random
 
 import numpy as np
-from tokenizers import Tokenizer
+from numpy.typing import NDArray
 
 from pii_trainer.datasets import Example
-from pii_trainer.recipe import corpora, student
-from pii_trainer.recipe.reading import Reader
-from pii_trainer.recipe.teacher import TAGS
+from pii_trainer.recipe import corpora, mixture, sets, student
+from pii_trainer.recipe.reading import Tagger
+from pii_trainer.recipe.real_text import in_traditional_script
 from pii_trainer.synthetic.variation import PERSON
+from pii_trainer.training.windows import UNKNOWN, Window, cut_windows
 from pii_worker.text.spans import Span
 
-# A run of tokens whose probability of being a name peaks between these is in doubt. They are low because the
-# teacher is timid in the languages that it saw little of, and what it misses is taught as clean.
-_POSSIBLE = 0.13
-_SURE = 0.35
-# Of the peak. A title or a particle beside a name stays below it.
-_EDGE = 0.4
-# The student reads six times as fast as the teacher, and learns little from what it is sure of.
-_STUDENTS_DOUBT = (0.02, 0.85)
-_UNCHOSEN_SHARE = 0.1
-_OPENING = [TAGS.index(f"{prefix}-{PERSON}") for prefix in "BS"]
-_INNER_CAPITAL = re.compile(r"[a-zà-ÿа-я,] [A-ZÀ-ÞА-Я]\w")
-
-# How many tokens of each unlabelled set are read. Most go to the languages that have the fewest labels.
-TOKENS = {
-    "zh_commonvoice_wiki.jsonl.gz": 130_000,
-    "ja_wikinews.jsonl.gz": 130_000,
-    "ko_wikinews.jsonl.gz": 55_000,
-    "zh_kdconv.jsonl.gz": 20_000,
-    "zh_cold_comments.jsonl.gz": 15_000,
-    "fr_wikinews.jsonl.gz": 40_000,
-    "ru_wikinews.jsonl.gz": 30_000,
-    "it_eltec.jsonl.gz": 25_000,
-    "it_commonvoice.jsonl.gz": 8_000,
-    "en_enron_forge.jsonl.gz": 15_000,
-    "en_oasst1.jsonl.gz": 15_000,
-    "en_masc.jsonl.gz": 20_000,
-    "en_ssla_complaints.jsonl.gz": 6_000,
-    "de_eltec.jsonl.gz": 6_000,
-    "pt_eltec.jsonl.gz": 10_000,
-    "es_parlamint.jsonl.gz": 6_000,
-    "nl_openboek.jsonl.gz": 6_000,
-    "ko_assemblylibrary_reviews.jsonl.gz": 8_000,
-    "ko_nsmc.jsonl.gz": 5_000,
-}
+_DOUBT = (0.02, 0.9)
+# The share that the teacher reads of the passages where the student is sure of a name, and of none.
+_SURE_OF_A_NAME, _SURE_OF_NONE = 0.35, 0.12
+_TRADITIONAL = 0.3
 
 
-def label(
-    path: Path, tokens: int, read: Reader, tokenizer: Tokenizer, is_wanted: Callable[[str], bool] | None
-) -> Iterator[Example]:
-    """About `tokens` tokens of the set at `path`, labelled by the teacher's `read` and `tokenizer`.
-
-    With `is_wanted`, the passages that it refuses are mostly passed over.
-    """
+def label(path: Path, use: sets.Use, teacher: Tagger, pupil: Tagger) -> Iterator[Window]:
+    """The windows of the set at `path` that `pupil` has most to learn from, as `teacher` labels them."""
+    rng, tokens = Random(path.name), 1_000 * use.read
     passages = corpora.unlabelled(path)
-    rng = Random(0)
-    # Where a script has capitals, a passage with one inside a sentence has more to teach.
-    passages.sort(key=lambda passage: rng.random() * (0.25 if _INNER_CAPITAL.search(passage.text) else 1))
+    rng.shuffle(passages)
+    teachers_id = np.zeros(pupil.tokenizer.get_vocab_size(), np.int64)
+    for piece, number in pupil.tokenizer.get_vocab().items():
+        teachers_id[number] = teacher.tokenizer.token_to_id(piece)
+    taught = [pupil.tags.index(tag) for tag in teacher.tags]
     for passage in passages:
-        if is_wanted and rng.random() > _UNCHOSEN_SHARE and not is_wanted(passage.text):
-            continue
-        encoding = tokenizer.encode(passage.text)
-        tokens -= len(encoding)
-        if tokens < 0:
+        if use.language == "zh" and rng.random() < _TRADITIONAL:
+            passage = in_traditional_script(passage)
+        absent = mixture.absent_kinds(passage.text)
+        may_be = np.array([tag[2:] not in absent for tag in pupil.tags])
+        unknown = Example(passage.text, (Span(0, len(passage.text), UNKNOWN),))
+        for window in cut_windows([unknown], pupil.tokenizer, pupil.tags, student.WINDOW):
+            tokens -= len(window.ids)
+            own = pupil.read(window.ids)
+            if rng.random() < _chance(pupil.share_of(own, [PERSON])[1:-1]):
+                target = _combined(teacher.read(teachers_id[window.ids]), taught, own * may_be)
+                yield replace(window, teacher=target.astype(np.float16))
+        if tokens <= 0:
             return
-        spans = names_in(passage.text, encoding.offsets[1:-1], read(np.array(encoding.ids, np.int64))[1:-1])
-        if spans is not None:
-            yield Example(passage.text, spans, passage.id, frozenset([PERSON]))
 
 
-def is_doubtful(read: Reader, tokenizer: Tokenizer, text: str) -> bool:
-    """Whether the student, given by its `read` and `tokenizer`, is unsure of some token of `text`."""
-    in_value = 1 - read(np.array(tokenizer.encode(text).ids[: student.WINDOW], np.int64))[1:-1, 0]
-    return bool(((in_value > _STUDENTS_DOUBT[0]) & (in_value < _STUDENTS_DOUBT[1])).any())
+def _chance(in_name: NDArray[np.float32]) -> float:
+    if ((in_name > _DOUBT[0]) & (in_name < _DOUBT[1])).any():
+        return 1.0
+    return _SURE_OF_A_NAME if in_name.max() > _DOUBT[0] else _SURE_OF_NONE
 
 
-def names_in(text: str, offsets: list[tuple[int, int]], rows: np.ndarray) -> tuple[Span, ...] | None:
-    """The names in `text`, from its tokens' `offsets` and tag probabilities (`rows`). None if in doubt."""
-    in_name = 1 - rows[:, 0]
-    runs: list[list[int]] = []
-    for token in np.flatnonzero(in_name > _POSSIBLE).tolist():
-        start = offsets[token][0]
-        opens = rows[token, _OPENING].sum() > in_name[token] / 2 and not text[start - 1 : start].isalpha()
-        if runs and runs[-1][-1] == token - 1 and not opens:
-            runs[-1].append(token)
-        else:
-            runs.append([token])
-    spans = []
-    for run in runs:
-        peak = in_name[run].max()
-        if peak < _SURE:
-            return None
-        core = [token for token in run if in_name[token] > _EDGE * peak]
-        start, end = offsets[core[0]][0], offsets[core[-1]][1]
-        name = re.compile(r"\w(?:.*\w)?", re.DOTALL).search(text, start, end)
-        if name:
-            spans.append(Span(*name.span(), PERSON))
-    return tuple(spans)
+def _combined(
+    teachers: NDArray[np.float32], taught: list[int], own: NDArray[np.float32]
+) -> NDArray[np.float32]:
+    """The teacher knows only the `taught` tags, so on the others the student keeps its `own` opinion."""
+    target = own.copy()
+    target[:, taught] = 0
+    target[:, taught] = teachers * (1 - target.sum(axis=1, keepdims=True)).clip(0)
+    return target

@@ -39,7 +39,7 @@ def choose_min_scores(manifest: Path, real_sets: Path) -> dict[str, float]:
 def _for_names(detector: Detector, folder: Path, clean: Sequence[str], others: dict[str, float]) -> float:
     """The threshold with the lowest cost on real text, among those that flag few enough `clean` texts."""
     sets = [list(real_names.examples(folder / name, "tuning")) for name in real_names.LANGUAGE_OF]
-    lowest = Policy(min_score=min(_CHOICES))
+    lowest = Policy(min_score=min(_CHOICES), public_figures="mask")
     found = [detector.detect_many([example.text for example in some], policy=lowest) for some in sets]
     costs = {}
     for choice in _CHOICES:

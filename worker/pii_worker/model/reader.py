@@ -109,6 +109,9 @@ class Model:
         self.extra_kinds = extra_kinds
         self.adapter = adapter
         self.tokens_screened_out = 0
+        # An organisation or a place in a stretch is no reason to read its whole window.
+        unasked = [index for index, entity in enumerate(adapter.tags.entities) if entity in extra_kinds]
+        self._quiet = np.flatnonzero(np.isin(adapter.tags.entity_of, [-1, *unasked])).tolist()
         self._graph = graph
         self._cache = cache
         self._screening = screening
@@ -171,9 +174,7 @@ class Model:
         capacity = min(window or self._graph.capacity, self._graph.capacity)
         overlap = self.manifest.stride * capacity // self._graph.capacity
         jobs = [Job(tokens.ids, one, [one]) for one in plan_windows(len(tokens.ids), capacity, overlap)]
-        return tokens, map(
-            self._rows, jobs, run_jobs(jobs, self.inference, self.adapter.tags.outside, monitor)
-        )
+        return tokens, map(self._rows, jobs, run_jobs(jobs, self.inference, self._quiet, monitor))
 
     def _key(self, task: _Task, settings: bytes) -> bytes | None:
         """None for a whole text, whose result the caller caches."""
@@ -204,7 +205,7 @@ class Model:
         pairs = zip(tasks, encoded, strict=True)
         plans = list(parallel_map(lambda pair: self._plan(*pair, screening, monitor), pairs, workers))
         jobs = [job for plan in plans for job in plan.jobs]
-        reads = run_jobs(jobs, self.inference, self.adapter.tags.outside, monitor)
+        reads = run_jobs(jobs, self.inference, self._quiet, monitor)
         for task, plan in zip(tasks, plans, strict=True):
             monitor.check()
             yield self._decode(task.block, plan, islice(reads, len(plan.jobs)), grammar, argmax)

@@ -30,15 +30,17 @@ class Job(NamedTuple):
     stretches: Sequence[Window]
 
 
-def run_jobs(jobs: Sequence[Job], inference: Inference, outside: int, monitor: Monitor) -> Iterator[Read]:
-    """What was read for each of `jobs`, in order. `outside` is the label O, and `monitor` gets progress."""
+def run_jobs(
+    jobs: Sequence[Job], inference: Inference, quiet: Sequence[int], monitor: Monitor
+) -> Iterator[Read]:
+    """What was read for each of `jobs`, in order. `quiet` are the labels that are no finding."""
     total, done = sum(len(job.stretches) for job in jobs), count(1)
     for group in _groups(jobs):
         reads = _infer(group, inference, monitor, lambda: monitor.progress(next(done), total))
         in_doubt = {
             index: job._replace(stretches=[job.window])
             for index, (job, read) in enumerate(zip(group, reads, strict=True))
-            if not all(is_settled(stretch, job.window, output.logits, outside) for stretch, output in read)
+            if not all(is_settled(stretch, job.window, output.logits, quiet) for stretch, output in read)
         }
         again = _infer(list(in_doubt.values()), inference, monitor, monitor.check)
         for index, read in zip(in_doubt, again, strict=True):

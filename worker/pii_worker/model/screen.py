@@ -103,10 +103,10 @@ def _around(first_hit: int, last_hit: int, window: Window) -> Window:
     )
 
 
-def is_settled(stretch: Window, window: Window, logits: Floats, outside: int) -> bool:
-    """Whether `stretch` is all of `window`, or its `logits` surely give each token the label `outside`."""
+def is_settled(stretch: Window, window: Window, logits: Floats, quiet: Sequence[int]) -> bool:
+    """Whether `stretch` is all of `window`, or its `logits` surely give each token a `quiet` label."""
     if stretch == window:
         return True
     kept = logits[stretch.keep_start - stretch.start : stretch.keep_end - stretch.start]
     weights = np.exp(kept - kept.max(axis=1, keepdims=True))
-    return bool((weights[:, outside] >= _SURE * weights.sum(axis=1)).all())
+    return bool((weights[:, quiet].sum(axis=1) >= _SURE * weights.sum(axis=1)).all())

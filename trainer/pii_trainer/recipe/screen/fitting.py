@@ -11,8 +11,11 @@ import torch
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
+from pii_manifests import KINDS
 from pii_trainer.recipe.screen.network import Network
-from pii_trainer.recipe.screen.texts import Lesson
+from pii_trainer.recipe.screen.texts import PROSE_WEIGHT, Lesson
+from pii_trainer.recipe.student import TAGS
+from pii_trainer.training.windows import Window
 
 Rows = NDArray[np.float32]
 """Three rows, with a column for each token: its id, its target and its weight in the loss."""
@@ -21,15 +24,19 @@ _ROWS, _ROW_TOKENS = 16, 256
 _WARM_UP = 0.03
 # A miss is a leak, while a false hit costs a few milliseconds.
 _VALUE_WEIGHT = 2.0
-_COMMON_PIECES = 64_000
+_COMMON_PIECES = 45_000
+_NEVER = -99.0
 _SPELLED_OUT = 0.2
+_REPORTED = [tag[2:] in KINDS for tag in TAGS]
 _NUMBER = re.compile(r"\d[\w./:-]*")
 
 
 def encode(lessons: Iterable[Lesson], tokenizer: Tokenizer) -> list[Rows]:
     """`lessons` as tokens. Some are spelled without the rarer pieces, as names outside the vocabulary are."""
     document = json.loads(tokenizer.to_str())
-    del document["model"]["vocab"][_COMMON_PIECES:]
+    for piece in document["model"]["vocab"][_COMMON_PIECES:]:
+        if len(piece[0]) > 1:
+            piece[1] = _NEVER
     coarse = Tokenizer.from_str(json.dumps(document))
     rng = Random(0)
     return [
@@ -54,6 +61,14 @@ def _encoded(lesson: Lesson, tokenizer: Tokenizer, separator: str) -> Rows:
         rows[1, inside] = share
         rows[2, inside] = _VALUE_WEIGHT if share == 1 else lesson.quiet_weight
     return rows
+
+
+def from_teacher(window: Window) -> Rows:
+    """A `window` that the teacher labelled, without its special tokens."""
+    assert window.teacher is not None
+    in_value = window.teacher[1:-1, _REPORTED].sum(axis=1, dtype=np.float32).clip(0, 1)
+    weights = PROSE_WEIGHT + (_VALUE_WEIGHT - PROSE_WEIGHT) * in_value
+    return np.array([window.ids[1:-1], in_value, weights], np.float32)
 
 
 def loudest(network: Network, encoded: Sequence[Rows], share: float) -> list[Rows]:

@@ -11,6 +11,7 @@ from random import Random
 from typing import NamedTuple
 
 from pii_trainer.datasets import Example, read_examples, read_rows, write_examples
+from pii_trainer.recipe.sets import HELD_OUT
 from pii_trainer.synthetic import default_clean_sources, generate, variation
 from pii_trainer.synthetic.sources import Excerpts
 from pii_worker import Detector, Policy
@@ -26,8 +27,6 @@ READ_BY_MODEL = {
     "en_cuad.jsonl.gz": 60_000,
     "zh_dolphinscheduler_docs.jsonl.gz": 140_000,
 }
-# Rows whose id starts with this are the speed benchmark's conversation.
-HELD_OUT = "swe-"
 _LONGEST_READ = 2_000
 _FAINTEST_SPAN = 0.15
 _GENERATED = 36_000
@@ -35,11 +34,9 @@ _SEED = 1_000
 _RECASED = 0.06
 _EXCERPTS = 16_000
 _BYTES_A_SET = 260_000
-_PROSE_WEIGHT = 0.2
+PROSE_WEIGHT = 0.2
 _GENERATED_WEIGHT = 0.5
 _MORE_CODE_WEIGHT = 4.0
-_NUMBERED = ("{0}:{1}", "{0}: {1}", "{0:6}\t{1}", "{0:4} | {1}")
-_NUMBERED_SHARE = 0.15
 _LOOK_ALIKE = 0.3
 
 
@@ -61,7 +58,9 @@ def label_with_model(unlabelled: Path, manifest: Path, folder: Path) -> None:
     """Write to `folder` what the model of `manifest` finds, however faintly, in the `unlabelled` sets."""
     folder.mkdir(parents=True, exist_ok=True)
     detector = Detector(
-        manifest, policy=Policy(rules=False, screen=False, min_score=_FAINTEST_SPAN), threads=1
+        manifest,
+        policy=Policy(rules=False, screen=False, public_figures="mask", min_score=_FAINTEST_SPAN),
+        threads=1,
     )
     for name, size in READ_BY_MODEL.items():
         if (folder / name).exists():
@@ -72,11 +71,10 @@ def label_with_model(unlabelled: Path, manifest: Path, folder: Path) -> None:
         write_examples((Example(text, tuple(detector.detect(text))) for text in texts), folder / name)
 
 
-def lessons(data: Path, by_teacher: Path, by_model: Path) -> Iterator[Lesson]:
-    """Every lesson, from the public sets in `data` and the folders of text labelled by teacher and model."""
+def lessons(data: Path, by_model: Path) -> Iterator[Lesson]:
+    """Every lesson, from the public sets in `data` and the folder of text that the model labelled."""
     yield from generated_and_code()
     yield from labelled_by_people(data / "train")
-    yield from labelled_by_teacher(by_teacher)
     yield from labelled_by_model(by_model)
 
 
@@ -93,29 +91,16 @@ def generated_and_code() -> Iterator[Lesson]:
 
 
 def more_code() -> Iterator[Lesson]:
-    """Further code that names nobody, some of it with line numbers, as tools show it."""
+    """Further code that names nobody."""
     rng, excerpts = Random(1), Excerpts(default_clean_sources())
     for _ in range(_EXCERPTS):
-        lines = excerpts.draw(rng) or ()
-        layout = rng.choice(_NUMBERED) if rng.random() < _NUMBERED_SHARE else "{1}"
-        numbered = enumerate(lines, round(3_000 ** rng.random()))
-        yield Lesson("\n".join(layout.format(*line) for line in numbered), (), _MORE_CODE_WEIGHT)
+        yield Lesson("\n".join(excerpts.draw(rng) or ()), (), _MORE_CODE_WEIGHT)
 
 
 def labelled_by_people(folder: Path) -> Iterator[Lesson]:
     """Part of each public training set in `folder`."""
     for path in sorted(folder.glob("*.jsonl*")):
         yield from _public_set(path, Random(0))
-
-
-def labelled_by_teacher(folder: Path) -> Iterator[Lesson]:
-    """The teacher's sets in `folder`. A passage with names comes again with other names."""
-    rng = Random(0)
-    for path in sorted(folder.glob("*.jsonl.gz")):
-        examples = list(read_examples(path))
-        names = variation.Names(examples)
-        for example in [*examples, *(names.swapped(one, rng) for one in examples if one.spans)]:
-            yield _lesson(example, _PROSE_WEIGHT)._replace(names_only=True)
 
 
 def labelled_by_model(folder: Path) -> Iterator[Lesson]:
@@ -139,7 +124,7 @@ def _public_set(path: Path, rng: Random) -> Iterator[Lesson]:
             (span["start"], span["end"], _LOOK_ALIKE) for span in row.get("other", ()) if _is_name(span)
         ]
         values += [(span["start"], span["end"], 1.0) for span in row["spans"]]
-        yield Lesson(text, values, _PROSE_WEIGHT, names_only=True)
+        yield Lesson(text, values, PROSE_WEIGHT, names_only=True)
 
 
 def _is_name(span: dict[str, str]) -> bool:
