@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from statistics import fmean
 
+from msgspec.structs import replace
+
 from benchmarks.quality import languages, real_code, reports, sets
 from benchmarks.rules.reports import SETS
 from pii_manifests import PiiError, command
@@ -59,7 +61,12 @@ def _run(options: argparse.Namespace) -> int:
     detector = Detector(options.manifest, policy=policy, threads=options.threads)
     _score_sets(detector, chosen, options.errors)
     if with_languages:
-        _table(languages.HEADING, list(languages.rows(detector, folder, options.half)), words=2)
+        # These sets count everyone as a name.
+        everyone = replace(policy or Policy(), public_figures="mask")
+        rows = languages.rows(
+            Detector(options.manifest, policy=everyone, threads=options.threads), folder, options.half
+        )
+        _table(languages.HEADING, list(rows), words=2)
     for name in case_sets:
         _score_reports(detector, name, options.errors)
     if "code".startswith(only):

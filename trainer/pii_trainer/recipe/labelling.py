@@ -32,9 +32,10 @@ def label(path: Path, use: sets.Use, teacher: Tagger, pupil: Tagger) -> Iterator
     rng, tokens = Random(path.name), 1_000 * use.read
     passages = corpora.unlabelled(path)
     rng.shuffle(passages)
-    teachers_id = np.zeros(pupil.tokenizer.get_vocab_size(), np.int64)
-    for piece, number in pupil.tokenizer.get_vocab().items():
-        teachers_id[number] = teacher.tokenizer.token_to_id(piece)
+    pieces = pupil.tokenizer.get_vocab()
+    teachers_id = np.array(
+        [teacher.tokenizer.token_to_id(piece) for piece in sorted(pieces, key=pieces.__getitem__)]
+    )
     taught = [pupil.tags.index(tag) for tag in teacher.tags]
     for passage in passages:
         if use.language == "zh" and rng.random() < _TRADITIONAL:
