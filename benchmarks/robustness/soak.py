@@ -113,6 +113,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, epilog="Other arguments go to pii-worker.")
     parser.add_argument("--requests", type=int, default=_REQUESTS, help="default: %(default)s")
     parser.add_argument("--short", action="store_true", help="send only short texts, to detect and to redact")
+    parser.add_argument("--replies-only", action="store_true", help="for a run too short to judge memory by")
     options, arguments = parser.parse_known_args()
     print("| Requests | Resident MiB | Cache MiB | Outcomes |\n|--:|--:|--:|---|")
     memory, cached = [], []
@@ -126,6 +127,8 @@ def main() -> int:
             )
     growth = memory[-1] / memory[_SAMPLES // 2 - 1]
     print(f"\nEach request had one reply. Memory grew by {growth - 1:.1%} over the second half.")
+    if options.replies_only:
+        return 0
     if cached[_SAMPLES // 2 - 1] < _FULL * cached[-1]:
         print("The cache was still filling; raise --requests or lower --cache-mb.")
         return 1
