@@ -6,9 +6,25 @@ from collections.abc import Iterator, Sequence
 from pii_worker.formats.document import Segment
 from pii_worker.formats.structures import Structure
 from pii_worker.text.gutters import HUNK, PATH_AND_NUMBER
+from pii_worker.text.spans import Range
 from pii_worker.text.view import View
 
 _NUMBER = re.compile(r"\d+(?=\D*\Z)")
+_MOST_LINES_APART = 4
+
+
+def stretches(view: View) -> Iterator[Range]:
+    """The runs of lines in `view` that lost a gutter, each with the line above, which may name its file."""
+    text, runs = view.text, list[list[int]]()
+    for place in view.passes[-1].new_starts if view.passes else ():
+        if runs and text.count("\n", runs[-1][1], place) <= _MOST_LINES_APART:
+            runs[-1][1] = place
+        else:
+            runs.append([place, place])
+    for first, last in runs:
+        above = text.rfind("\n", 0, max(0, text.rfind("\n", 0, first))) + 1
+        # After grep's path comes a line break of its own.
+        yield above, text.find("\n", last + 1) + 1 or len(text)
 
 
 def in_original(found: Structure, view: View, text: str, shift: int) -> Structure:

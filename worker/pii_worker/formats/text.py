@@ -68,7 +68,9 @@ def compose(text: str, found: Sequence[Structure], depth: int = _DEEPEST_NESTING
         found: The structures that its format knows of, in order. More are sought between and inside them.
         depth: How many times to look inside a cell for another structure.
     """
-    found = _with_more(text, sorted([*found, *_behind_gutters(text, found)], key=lambda one: one.start))
+    found = _with_more(
+        text, sorted([*found, *_behind_gutters(text, found)], key=lambda one: one.start), 0, len(text)
+    )
     if not found:
         return plain(text)._replace(resume=partial(resuming.resume, text, [], []))
     segments = [Segment(start, end) for start, end in _gaps(text, found) if not text[start:end].isspace()]
@@ -90,10 +92,11 @@ def compose(text: str, found: Sequence[Structure], depth: int = _DEEPEST_NESTING
     )
 
 
-def _with_more(text: str, found: Sequence[Structure]) -> Sequence[Structure]:
+def _with_more(text: str, found: Sequence[Structure], first: int, last: int) -> Sequence[Structure]:
     for signs, finder in _FINDERS:
-        if any(sign in text for sign in signs):
-            more = [one for start, end in _gaps(text, found) for one in finder(text, start, end)]
+        if any(text.find(sign, first, last) >= 0 for sign in signs):
+            gaps = between(first, last, ((one.start, one.end) for one in found))
+            more = [one for start, end in gaps for one in finder(text, start, end)]
             found = sorted([*found, *more], key=_start) if more else found
     return found
 
@@ -101,11 +104,12 @@ def _with_more(text: str, found: Sequence[Structure]) -> Sequence[Structure]:
 def _behind_gutters(text: str, found: Sequence[Structure]) -> Iterator[Structure]:
     for start, end in _gaps(text, found):
         view = without_gutters(View(text[start:end]))
-        for one in _with_more(view.text, []) if view.passes else ():
-            moved = guttered.in_original(one, view, text, start)
-            # A gutter elsewhere in the text is no reason to read this one differently.
-            if moved.end - moved.start != one.end - one.start:
-                yield moved
+        for first, last in guttered.stretches(view):
+            for one in _with_more(view.text, [], first, last):
+                moved = guttered.in_original(one, view, text, start)
+                # A gutter nearby is no reason to read this one differently.
+                if moved.end - moved.start != one.end - one.start:
+                    yield moved
 
 
 def _gaps(text: str, found: Sequence[Structure]) -> Iterator[tuple[int, int]]:
