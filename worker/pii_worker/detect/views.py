@@ -233,7 +233,10 @@ class Viewed:
         if is_number(segment.layers):
             yield from (Candidate(span.moved(segment.start, segment.end), rank) for span, rank in candidates)
             return
-        part = self.part(segment)
+        # Plain prose between tables needs no view of its own, since its passage has one.
+        passage = None if segment.layers else _holding(self.document.passages, segment.start)
+        is_prose = passage is not None and not passage.layers and segment.column is None
+        part = self.part(passage if passage and is_prose and segment.end <= passage.end else segment)
         if not part.decoded.passes and not part.view.passes:
             yield from candidates
             return
