@@ -13,15 +13,7 @@ from pii_worker.files.reports.baseline import Baseline
 from pii_worker.files.reports.findings import Finding, findings
 from pii_worker.files.stream import Stretch
 from pii_worker.masking.edits import Edit
-
-MAIL = "maria.keller@fastmail.com"
-PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
-
-
-def write(folder, files):
-    for name, content in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+from tests.redact.folders import MAIL, PNG, write
 
 
 def paths(outcome):

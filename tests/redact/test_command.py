@@ -5,14 +5,10 @@ import stat
 
 import pytest
 
+from tests.redact.folders import write
+
 MAIL = "maria.keller@fastmail.com"
 posix = pytest.mark.skipif(os.name == "nt", reason="needs links and permission bits")
-
-
-def write(folder, files):
-    for name, content in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content.encode())
 
 
 def contents(folder):

@@ -9,15 +9,7 @@ from benchmarks.robustness import outlook
 from benchmarks.robustness.documents import DOCX_PARTS, packed
 from pii_worker.commands import terminal
 from pii_worker.engine import Engine
-
-MAIL = "maria.keller@fastmail.com"
-PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
-
-
-def write(folder, files):
-    for name, content in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+from tests.redact.folders import MAIL, PNG, write
 
 
 def contents(folder):

@@ -4,6 +4,7 @@ import codecs
 import gzip
 import io
 import json
+import re
 import zipfile
 
 import pytest
@@ -39,15 +40,19 @@ def test_unicode_keeps_every_other_byte(redact_file, codec, bom):
         ("cp1252", "row\n" * 40_000 + "Zoë Müller;Köln;12 €\n"),
         ("cp1251", "Иванова пишет: Maria Keller не придёт\n"),
         ("cp932", "氏名は王小明です。よろしくお願いします。\n"),
+        ("cp949", "이름,도시\nMaria Keller,서울\n"),
+        ("cp950", "請打電話給王小明\n"),
     ],
-    ids=["Chinese", "Western", "late accent", "Russian", "Japanese"],
+    ids=["Chinese", "Western", "late accent", "Russian", "Japanese", "Korean", "Big5"],
 )
 def test_a_code_page_is_named_or_else_guessed_aloud(redact, redact_file, codec, text):
     content, expected = f"first\n{text}".encode(codec), labelled(f"first\n{text}").encode(codec)
     assert redact_file("a.txt", content, "--encoding", codec) == expected
     code, out, err = redact("-f", "a.txt")
     assert (code, out) == (0, expected)
-    assert f"a.txt: is read as {codec}" in err and "--encoding" in err
+    # Some code pages spell a text alike.
+    guess = re.search(r"a.txt: is read as (\w+);.*--encoding", err)[1]
+    assert content.decode(guess) == f"first\n{text}"
 
 
 @pytest.mark.parametrize("text", ["€", "a 😀😀😀 ½½ ©®", "ÃŸÃ¼Ã¶ Ã©Ã¨"])

@@ -79,26 +79,29 @@ class Session:
         return [self.masker.with_unique_keys(*each) for each in zip(documents, edits, windows, strict=True)]
 
     def redact(self, detections: Sequence[Detection], chats: Sequence[int] = ()) -> list[Redaction]:
-        """`mask`, with the edits made. The results share one vault.
-
-        It records the URLs and spellings of the values in the chat requests, whose indexes are `chats`.
-        """
-        detections = list(detections)
+        """`mask`, with the edits made and one vault. `chats` are the indexes of the chat requests."""
         by_model = {at: request.by_model(detections[at].document.text) for at in chats}
+        edits = self.mask(
+            [
+                self._with_restored_names(detection, by_model[at]) if at in by_model else detection
+                for at, detection in enumerate(detections)
+            ]
+        )
         for at in chats:
-            names = restored.RestoredNames({}, restored.names_in(self.entries, [detections[at]]))
-            detections[at] = names.added_to(detections[at], by_model[at])
-        edits = self.mask(detections)
-        for at in chats:
-            chat = detections[at].document
-            self.adopt(urls.permits(chat.text, replacements(edits[at]), self.entries))
-            spellings = Quotations(self.entries).record(chat, edits[at], self.entries, by_model[at])
-            put_last(self.entries, spellings.items())
+            self._record_chat(detections[at].document, edits[at], by_model[at])
         vault = Vault(self.entries)
         return [
             Redaction(apply_edits(document.text, its), [edit.span for edit in its], vault, document.unread)
             for document, its in zip((detection.document for detection in detections), edits, strict=True)
         ]
+
+    def _with_restored_names(self, chat: Detection, by_model: Callable[[int], bool]) -> Detection:
+        return restored.RestoredNames({}, restored.names_in(self.entries, [chat])).added_to(chat, by_model)
+
+    def _record_chat(self, chat: Document, edits: Sequence[Edit], by_model: Callable[[int], bool]) -> None:
+        """What restoring its reply needs: which hosts had each value in a URL, and how each was spelt."""
+        self.adopt(urls.permits(chat.text, replacements(edits), self.entries))
+        put_last(self.entries, Quotations(self.entries).record(chat, edits, self.entries, by_model).items())
 
     def _forget_oldest(self) -> bool:
         if has_forgotten := self.known.forget_oldest():

@@ -6,14 +6,17 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple
 
+import chardet
+
 from pii_worker.errors import InputError
 
 # UTF-32's little-endian mark begins with UTF-16's, so it comes first.
 _MARKED = ("utf-32-le", "utf-32-be", "utf-8", "utf-16-le", "utf-16-be", "gb18030")
-# What Windows saves in. A short text fits several equally well, and then the first wins.
-_CODE_PAGES = ["cp1252", "cp1250", "cp1251", "gb18030", "cp932", "cp949", "cp950"]
-_WIDE = ["utf_16_le", "utf_16_be", "utf_32_le", "utf_32_be"]
-_ANY_ORDER = ("utf-16", "utf-32")
+_WIDE = ("utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
+# What Windows saves in. With every other encoding to choose from, a short text is misread more often.
+_CODE_PAGES = ("cp1252", "cp1250", "cp1251", "gb18030", "cp932", "cp949", "big5hkscs")
+_CANDIDATES = ("ascii", "utf-8", *_WIDE, *_CODE_PAGES)
+_WITHOUT_MARK = {"utf-8-sig": "utf-8", "utf-16": "utf-16-le", "utf-32": "utf-32-le"}
 _CONTROL = re.compile(r"[\x00-\x06\x0e-\x19\x1c-\x1d]")
 _NAME_IT = "name its encoding, such as --encoding gb18030 or --encoding windows-1252"
 
@@ -43,31 +46,17 @@ class Encoding(NamedTuple):
 def identify(sample: bytes, named: str | None = None, *, prefer_utf8: bool = False) -> Encoding:
     """The encoding of a text that begins with `sample`, or has only ASCII before it.
 
-    A BOM outranks the encoding `named`. With `prefer_utf8`, so does valid UTF-8: a folder may hold both.
+    A BOM, UTF-16 and UTF-32 outrank the encoding `named`. With `prefer_utf8`, so does UTF-8: a folder may
+    hold both.
     """
     for codec in _MARKED:
         if sample.startswith(bom := "\ufeff".encode(codec)):
             return _encoding(codec, bom)
-    if _is_utf8(sample) and (not named or (prefer_utf8 and not sample.isascii())):
-        return Encoding()
-    is_wide = named in _ANY_ORDER or b"\0" in sample
-    if named and (not is_wide or named.endswith(("-le", "-be"))):
-        return _encoding(named.removesuffix("-sig"))
-
-    from charset_normalizer import from_bytes
-
-    candidates = _WIDE if is_wide else _CODE_PAGES
-    # A sample may end in the middle of a character.
-    lines = sample[: sample.rfind(b"\n") + 1]
-    ranked = [
-        (round(match.chaos, 2), candidates.index(codec), codec)
-        for match in from_bytes(sample if is_wide or lines.isascii() else lines, cp_isolation=candidates)
-        for codec in match.could_be_from_charset
-        # Almost any bytes decode as UTF-16, and other text would then pass unread.
-        if not is_wide or named in _ANY_ORDER or _is_much_ascii(str(match))
-    ]
+    found = chardet.detect(sample, include_encodings=_CANDIDATES, compat_names=False)["encoding"]
+    if named and not (prefer_utf8 if found == "utf-8" else found in _WIDE):
+        return _encoding(named)
     # With no match, decoding fails and says where.
-    return _encoding(min(ranked)[2])._replace(is_guess=not is_wide) if ranked else Encoding()
+    return _encoding("utf-8" if found in ("ascii", None) else found)._replace(is_guess=found in _CODE_PAGES)
 
 
 def decode(blocks: Iterable[bytes], encoding: Encoding) -> Iterator[str]:
@@ -119,20 +108,9 @@ def text_of(data: bytes, named: str | None = None) -> tuple[str, Encoding]:
 
 def _encoding(codec: str, bom: bytes = b"") -> Encoding:
     codec = codecs.lookup(codec).name
+    codec = _WITHOUT_MARK.get(codec, codec)
     # Windows programs write lone surrogates, as when they cut a text in the middle of an emoji.
     return Encoding(codec, bom, "surrogatepass" if codec.startswith("utf-16") else "strict")
-
-
-def _is_utf8(sample: bytes) -> bool:
-    """UTF-8 is never left to the guess, which takes a short text with a euro sign for Japanese."""
-    try:
-        return "\0" not in codecs.getincrementaldecoder("utf-8")().decode(sample)
-    except UnicodeDecodeError:
-        return False
-
-
-def _is_much_ascii(text: str) -> bool:
-    return 3 * len(text.encode("ascii", "ignore")) > len(text)
 
 
 def _refuse_binary(chunk: str) -> None:
