@@ -18,7 +18,7 @@ from pathlib import Path
 LIST = Path(__file__).absolute().parents[1] / "worker" / "pii_worker" / "vocabulary" / "public_figures.txt"
 # Names that a reader always takes for the famous bearer. These may have more private ones.
 HOUSEHOLD = Path(__file__).with_name("household_names.txt")
-MOST_BEARERS, MOST_FOR_HOUSEHOLD = 50, 500
+MOST_BEARERS, MOST_FOR_HOUSEHOLD = 50, 1_500
 
 # The population, and for given names and surnames the weight that stands for all of it.
 _COUNTED = {

@@ -1,4 +1,4 @@
-"""Time whole worker processes against the released version and Presidio. See docs/speed.md."""
+"""Time whole worker processes against an earlier commit and Presidio. See docs/speed.md."""
 
 import argparse
 import compileall
@@ -20,7 +20,7 @@ def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.speed", description=__doc__)
     add = parser.add_argument
     add("data", type=Path, metavar="DATA", help="the folder of public sets, with eval/ and unlabelled/")
-    add("--release", default="fcac459", metavar="COMMIT", help="the version to compare with (%(default)s)")
+    add("--baseline", default="fcac459", metavar="COMMIT", help="the version to compare with (%(default)s)")
     add("--rows", nargs="+", choices=list(rows.ALL), default=list(rows.ALL), help="default: all")
     add("--threads", type=command.whole_number(1), default=2, help="default: %(default)s")
     add("--runs", type=command.whole_number(1), default=3, help="for each median (%(default)s)")
@@ -34,14 +34,14 @@ def main() -> None:
 
     worker = [sys.executable, "-P", "-m", "pii_worker", "--threads", str(options.threads)]
     peer = Path(__file__).with_name("presidio_peer.py")
-    with TemporaryDirectory() as release:
-        _check_out(options.release, Path(release))
+    with TemporaryDirectory() as baseline:
+        _check_out(options.baseline, Path(baseline))
         # As pip does for an installed package, and has done for Presidio.
-        for folder in (checkout / package for checkout in (ROOT, Path(release)) for package in PACKAGES):
+        for folder in (checkout / package for checkout in (ROOT, Path(baseline)) for package in PACKAGES):
             compileall.compile_dir(folder, quiet=1)
         setup = rows.Setup(
             ours=Program(worker),
-            release=Program(worker, Path(release)),
+            baseline=Program(worker, Path(baseline)),
             presidio=options.presidio and Program([str(options.presidio), "-P", str(peer)]),
             privacy_filter=options.privacy_filter
             and Program([*worker, "--manifest", str(options.privacy_filter)]),
@@ -58,7 +58,7 @@ def _check_out(commit: str, folder: Path) -> None:
     git = ["git", "archive", "--format=zip", "-0", commit, *PACKAGES]
     done = subprocess.run(git, cwd=ROOT, capture_output=True, check=False)
     if done.returncode:
-        raise SystemExit(f"git cannot read {commit}; run the benchmark in a full clone, or give --release")
+        raise SystemExit(f"git cannot read {commit}; run the benchmark in a full clone, or give --baseline")
     zipfile.ZipFile(io.BytesIO(done.stdout)).extractall(folder)
 
 

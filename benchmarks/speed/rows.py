@@ -38,7 +38,7 @@ class Setup:
     """The programs to compare, the folder of `data` sets, and how many `runs` a median is taken over."""
 
     ours: Program
-    release: Program
+    baseline: Program
     presidio: Program | None
     privacy_filter: Program | None
     data: Path
@@ -53,12 +53,12 @@ class Setup:
 def conversation(setup: Setup) -> Iterator[Row]:
     """The coding conversation: cold, redacted, and again after a change."""
     text = "".join(setup.turns)
-    ours, release = _median(setup, setup.ours, text), _cold(setup.release, text)
-    yield _faster(f"Coding conversation, {_size(text)}", ours, release, "the release")
+    ours, baseline = _median(setup, setup.ours, text), _cold(setup.baseline, text)
+    yield _faster(f"Coding conversation, {_size(text)}", ours, baseline, "the baseline")
     if setup.presidio:
         yield _faster("The same", ours, _cold(setup.presidio, text), "Presidio")
     yield _faster(
-        "The same, with `screen = false`", _cold(setup.ours, text, policy={"screen": False}), release
+        "The same, with `screen = false`", _cold(setup.ours, text, policy={"screen": False}), baseline
     )
     redact = _median(setup, setup.ours, text, method="redact")
     yield Row(
@@ -70,30 +70,32 @@ def conversation(setup: Setup) -> Iterator[Row]:
             seconds = process.timed(changed).seconds
             yield Row(f"Again, with {change}", f"{seconds:.2f} s", f"{seconds / ours.seconds:.1%} of cold")
     peak = max(ours.mib, redact.mib)
-    yield Row("Peak memory on that conversation", f"{peak:.0f} MiB", f"the release: {release.mib:.0f} MiB")
+    yield Row("Peak memory on that conversation", f"{peak:.0f} MiB", f"the baseline: {baseline.mib:.0f} MiB")
 
 
 def code(setup: Setup) -> Iterator[Row]:
     """Source code alone."""
     text = texts.code()
-    yield _faster(f"Source code, {_size(text)}", _median(setup, setup.ours, text), _cold(setup.release, text))
+    yield _faster(
+        f"Source code, {_size(text)}", _median(setup, setup.ours, text), _cold(setup.baseline, text)
+    )
 
 
 def prose(setup: Setup) -> Iterator[Row]:
     """Prose that is dense with names, where the screen has little to pass over."""
     for language in texts.LANGUAGES:
         text = texts.prose(setup.data, language)
-        ours, release = (_median(setup, program, text) for program in (setup.ours, setup.release))
-        yield _faster(f"{language} prose dense with names, {_size(text)}", ours, release)
+        ours, baseline = (_median(setup, program, text) for program in (setup.ours, setup.baseline))
+        yield _faster(f"{language} prose dense with names, {_size(text)}", ours, baseline)
 
 
 def latency(setup: Setup) -> Iterator[Row]:
     """The first answer of a new process, and short requests during a long one."""
-    ours, release = (
+    ours, baseline = (
         statistics.median(_first_answer(program) for _ in range(setup.runs))
-        for program in (setup.ours, setup.release)
+        for program in (setup.ours, setup.baseline)
     )
-    yield Row("Start to first answer", f"{ours:.2f} s", f"the release: {release:.2f} s")
+    yield Row("Start to first answer", f"{ours:.2f} s", f"the baseline: {baseline:.2f} s")
     with warmed(setup.ours) as process:
         waits = sorted(_waits_during(process, "".join(setup.turns)))
     slow = waits[int(len(waits) * 0.95)]
@@ -124,7 +126,7 @@ def _median(setup: Setup, program: Program, text: str, method: str = "detect") -
     return sorted(_cold(program, text, method) for _ in range(setup.runs))[setup.runs // 2]
 
 
-def _faster(work: str, ours: Run, theirs: Run, name: str = "the release") -> Row:
+def _faster(work: str, ours: Run, theirs: Run, name: str = "the baseline") -> Row:
     compared = f"{theirs.seconds / ours.seconds:.1f} times as fast as {name} ({theirs.seconds:.2f} s)"
     return Row(work, f"{ours.seconds:.2f} s", compared)
 

@@ -151,6 +151,8 @@ def test_a_doubtful_guess_carries_fewer_places(monkeypatch):
         ("Who is «John Smith»?", ["John Smith"]),
         ("Patient: «Barack Obama»\nAge: 9", ["Barack Obama"]),
         ("«Barack» called about «Barack Obama»'s book", ["Barack"]),
+        ("When did Queen «Victoria» die?", []),
+        ("When did Aunt «Victoria» die?", ["Victoria"]),
         ("Right, «Vercel» needs that.", []),
         ("«Hugo» says so. Run hugo --minify", []),
         ("«Hugo» is off sick today", ["Hugo"]),

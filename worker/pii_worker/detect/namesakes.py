@@ -10,6 +10,7 @@ from pii_worker.vocabulary import names
 
 _REACH = 40
 _NEARBY = 200
+_TITLE = re.compile(r"\b(?:King|Queen|Prince|Princess|Pope|Saint|Lady|Lord|Mother|Dr\.?) \Z")
 _LABEL = re.compile(r"""(?:[:=：]|<\w+>)[ \t]*["'“]?\Z""")
 _END_OF_VALUE = re.compile(r"""["'”]|[ \t]*(?:[\r\n,;&<(|]|\Z)""")
 _CODE_BEFORE = r"\b(?:import|install|run|npx|uvx) |`|(?<![\w.])\."
@@ -19,7 +20,13 @@ _WORD = re.compile(r"[A-Za-z][\w+#]*")
 
 def is_public_figure(text: str, name: Span) -> bool:
     """Whether `name` is the whole name of a listed person, in running text."""
-    return names.is_public_figure(text[name.start : name.end]) and not _is_under_label(text, name)
+    # The model leaves a title out, and some people are listed only with theirs.
+    title = _TITLE.search(text, max(0, name.start - _REACH), name.start)
+    wholes = (name, name.moved(title.start(), name.end)) if title else (name,)
+    return any(
+        names.is_public_figure(text[whole.start : whole.end]) and not _is_under_label(text, whole)
+        for whole in wholes
+    )
 
 
 def is_software(text: str, name: Span) -> bool:
