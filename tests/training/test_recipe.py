@@ -244,18 +244,19 @@ def stand_in(letters, tags, row_for):
     return tagger
 
 
-def test_the_teacher_labels_mostly_what_the_student_doubts_and_only_its_own_kinds(tmp_path, letters):
+def test_the_teacher_labels_mostly_where_the_student_is_wrong_and_only_its_own_kinds(tmp_path, letters):
     texts = [Example(f"{word} {number} x1") for number in range(50) for word in ("Q", "easy")]
     write_examples(texts, tmp_path / "a.jsonl")
     odd = letters.token_to_id("Q")
-    doubtful = {"O": 0.3, "S-private_person": 0.5, "S-account": 0.2}
+    doubtful = {"O": 0.7, "S-private_person": 0.1, "S-account": 0.2}
     pupil = stand_in(letters, student.TAGS, lambda ids: doubtful if odd in ids else {"O": 1})
+    name = {"O": 0.25, "S-private_person": 0.75}
     teacher = stand_in(
-        letters, bioes_labels(["private_person"]), lambda _: {"O": 0.25, "S-private_person": 0.75}
+        letters, bioes_labels(["private_person"]), lambda ids: name if odd in ids else {"O": 1}
     )
     windows = list(labelling.label(tmp_path / "a.jsonl", sets.Use("en", read=10), teacher, pupil))
     chosen = [window for window in windows if odd in window.ids]
-    assert len(chosen) == 50 and 0 < len(windows) - 50 < 15
+    assert len(chosen) == 100 and 0 < len(windows) - 100 < 15
     stored.write(chosen, tmp_path / "a.npz")
     target = dict(zip(student.TAGS, stored.read(tmp_path / "a.npz")[-1].teacher[1].tolist(), strict=True))
     expected = {"O": 0.2, "S-private_person": 0.6, "S-account": 0.2}

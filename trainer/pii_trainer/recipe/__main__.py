@@ -33,6 +33,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--dest", type=Path, required=True, metavar="DIR", help="where to install the model")
     parser.add_argument("--device", default="cpu", help="a PyTorch device, such as cuda (default: cpu)")
+    parser.add_argument(
+        "--bfloat16",
+        action="store_true",
+        help="train in bfloat16: over three times as fast on a processor that has it, and slow on any other",
+    )
     arguments = parser.parse_args(argv)
     return command.run(_NAME, lambda: _rebuild(arguments))
 
@@ -43,7 +48,8 @@ def _rebuild(arguments: argparse.Namespace) -> int:
     from pii_trainer.training.run import usable_device
 
     device = str(usable_device(arguments.device))
-    thresholds = build.Build(arguments.data, arguments.work_dir, device).run(arguments.dest)
+    stages = build.Build(arguments.data, arguments.work_dir, device, arguments.bfloat16)
+    thresholds = stages.run(arguments.dest)
     for kind, threshold in thresholds.items():
         print(f"{kind}: threshold {threshold}", file=sys.stderr)
     print(arguments.dest)

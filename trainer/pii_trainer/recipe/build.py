@@ -13,7 +13,7 @@ import shutil
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
 
@@ -41,7 +41,7 @@ from pii_trainer.recipe.examination import names_f1
 from pii_trainer.recipe.mining import hardest
 from pii_trainer.recipe.reading import Tagger
 from pii_trainer.recipe.real_text import RealText
-from pii_trainer.training.loop import fit
+from pii_trainer.training.loop import Schedule, fit
 from pii_trainer.training.windows import Window, cut_windows
 
 # The second pass's text is drawn in parts, so that an interruption loses little.
@@ -55,6 +55,7 @@ class Build:
     data: Path
     work: Path
     device: str
+    in_bfloat16: bool = False
 
     def run(self, destination: Path) -> Mapping[str, float]:
         """Install the finished model in `destination`, and return its default thresholds."""
@@ -73,9 +74,10 @@ class Build:
     def train_teacher(self) -> None:
         """Write `teacher`."""
         if not (self.work / "teacher").exists():
-            _say("training the teacher")
             checkpoint = self.work / "teacher.checkpoint"
-            _save(*teacher.train(self.data, checkpoint, self.device), self.work / "teacher")
+            model, tokenizer = teacher.cut_from_base()
+            self._fit(model, teacher.windows(self.data, tokenizer), teacher.SCHEDULE, checkpoint)
+            _save(model, tokenizer, self.work / "teacher")
             checkpoint.unlink()
 
     def first_pass(self) -> None:
@@ -160,12 +162,17 @@ class Build:
         if (self.work / result).exists():
             return
         windows = [window for path in sources for window in stored.read(path)]
-        _say(f"the {result} pass: training on {sum(len(window.ids) for window in windows):,} tokens")
         model, _ = export.load_classifier(self.work / start)
         checkpoint = self.work / f"{result}.checkpoint"
-        fit(model.to(self.device), [windows], plan.schedule, checkpoint)
+        self._fit(model, windows, plan.schedule, checkpoint)
         _save(model, export.load_tokenizer(self.work / start), self.work / result)
         checkpoint.unlink()
+
+    def _fit(
+        self, model: PreTrainedModel, windows: Sequence[Window], schedule: Schedule, checkpoint: Path
+    ) -> None:
+        _say(f"{checkpoint.stem}: training on {sum(len(window.ids) for window in windows):,} tokens")
+        fit(model.to(self.device), [windows], replace(schedule, in_bfloat16=self.in_bfloat16), checkpoint)
 
 
 def _side_by_side(stages: Sequence[Callable[[], None]]) -> None:

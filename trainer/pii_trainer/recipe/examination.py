@@ -14,17 +14,13 @@ from pii_trainer.synthetic.variation import PERSON
 from pii_worker.text.spans import Span
 from pii_worker.text.view import without_surrogates
 
-_PASSAGES_A_SET = 160
-
 
 def names_f1(tagger: Tagger, folder: Path) -> dict[str, float]:
-    """The overlap F1 of `tagger` on part of the tuning half of each set in `folder`, and their mean."""
+    """The overlap F1 of `tagger` on the tuning half of each set in `folder`, and their mean."""
     scores = {}
     for name in real_names.LANGUAGE_OF:
         wholes = real_names.examples(folder / name, "tuning")
-        passages = list(
-            itertools.islice((one for whole in wholes for one in corpora.passages(whole)), _PASSAGES_A_SET)
-        )
+        passages = [one for whole in wholes for one in corpora.passages(whole)]
         found = [list(_names(tagger, passage.text)) for passage in passages]
         scores[name] = score(passages, found).micro("overlap").f1 or 0.0
     return {**scores, "mean": fmean(scores.values())}

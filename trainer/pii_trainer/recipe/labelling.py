@@ -1,8 +1,8 @@
 """Labelling real text with the teacher.
 
 The teacher reads the student's own tokens, and gives each a probability for each tag. The student reads five
-times as fast and learns little from what it is sure of, so it first picks out what is worth the teacher's
-time. That is whatever it doubts, name or not, so it meets names and their look-alikes at their natural rate.
+times as fast, so it first picks out whatever might hold a name. It learns most where the two then disagree,
+name or not, so it meets names and their look-alikes at their natural rate.
 """
 
 from collections.abc import Iterator
@@ -21,9 +21,12 @@ from pii_trainer.synthetic.variation import PERSON
 from pii_trainer.training.windows import UNKNOWN, Window, cut_windows
 from pii_worker.text.spans import Span
 
-_DOUBT = (0.02, 0.9)
-# The share that the teacher reads of the passages where the student is sure of a name, and of none.
-_SURE_OF_A_NAME, _SURE_OF_NONE = 0.35, 0.12
+_SIGN_OF_A_NAME = 0.02
+# The share that the teacher reads of the windows with no such sign.
+_READ_ANYWAY = 0.35
+# The largest difference between the two, in the probability that a token is in a name.
+_DISAGREEMENT, _CONTRADICTION = 0.1, 0.4
+_KEPT_IF_AGREED = 0.45
 _TRADITIONAL = 0.3
 
 
@@ -46,17 +49,19 @@ def label(path: Path, use: sets.Use, teacher: Tagger, pupil: Tagger) -> Iterator
         for window in cut_windows([unknown], pupil.tokenizer, pupil.tags, student.WINDOW):
             tokens -= len(window.ids)
             own = pupil.read(window.ids)
-            if rng.random() < _chance(pupil.share_of(own, [PERSON])[1:-1]):
+            in_name = pupil.share_of(own, [PERSON])[1:-1]
+            if in_name.max() > _SIGN_OF_A_NAME or rng.random() < _READ_ANYWAY:
                 target = _combined(teacher.read(teachers_id[window.ids]), taught, own * may_be)
-                yield replace(window, teacher=target.astype(np.float16))
+                gap = np.abs(pupil.share_of(target, [PERSON])[1:-1] - in_name).max()
+                yield from [replace(window, teacher=target.astype(np.float16))] * _copies(gap, rng)
         if tokens <= 0:
             return
 
 
-def _chance(in_name: NDArray[np.float32]) -> float:
-    if ((in_name > _DOUBT[0]) & (in_name < _DOUBT[1])).any():
-        return 1.0
-    return _SURE_OF_A_NAME if in_name.max() > _DOUBT[0] else _SURE_OF_NONE
+def _copies(gap: float, rng: Random) -> int:
+    if gap > _CONTRADICTION:
+        return 2
+    return int(gap > _DISAGREEMENT or rng.random() < _KEPT_IF_AGREED)
 
 
 def _combined(

@@ -37,10 +37,20 @@ def draw(real: RealText, share: float, seed: int) -> Iterator[Example]:
     for name, use in sets.load().train.items():
         drawn = real.draw(real.passages[name], use.language, round(1_000 * share * use.student), rng)
         yield from _some_joined([_varied_real(passage, use.language, rng) for passage in drawn], rng)
-    generated = generate(round(share * _GENERATED), seed, default_clean_sources())
-    yield from _some_joined([_varied_generated(example, real, rng) for example in generated], rng)
+    yield from _some_joined(generated(real, round(share * _GENERATED), seed, rng), rng)
     excerpts = Excerpts(default_clean_sources())
     yield from clean_code(round(share * _CODE_EXCERPTS), excerpts, words.ordinary_english(), rng)
+
+
+def generated(real: RealText, count: int, seed: int, rng: Random) -> list[Example]:
+    """That many of the generator's examples, its prose varied with the names in `real` text."""
+    examples = generate(count, seed, default_clean_sources())
+    return [_varied_generated(example, real, rng) for example in examples]
+
+
+def is_prose(example: Example) -> bool:
+    """Whether the generated `example` is made of sentences."""
+    return example.id.endswith(_PROSE)
 
 
 def absent_kinds(text: str) -> frozenset[str]:
@@ -70,7 +80,7 @@ def _restyled(example: Example, rng: Random) -> Example:
 def _varied_generated(example: Example, real: RealText, rng: Random) -> Example:
     # The generator does not label organisations and places.
     example = replace(example, kinds=frozenset(KINDS))
-    if not example.id.endswith(_PROSE):
+    if not is_prose(example):
         return example
     language = example.id.split("-")[3]
     if rng.random() < _SWAPPED:

@@ -41,8 +41,8 @@ class Pass(NamedTuple):
     schedule: Schedule
 
 
-FIRST = Pass(0.4, 1.0, Schedule(3e-4, batch_tokens=1024, seed=1, final_share=0.3, head_factor=5))
-SECOND = Pass(1.4, 0.35, Schedule(2e-4, batch_tokens=1536, seed=2, head_factor=2))
+FIRST = Pass(0.7, 1.0, Schedule(3e-4, batch_tokens=1024, seed=1, final_share=0.3, head_factor=5))
+SECOND = Pass(1.6, 0.35, Schedule(2e-4, batch_tokens=1536, seed=2, head_factor=2))
 
 
 def cut_from_base(data: Path) -> tuple[PreTrainedModel, Tokenizer]:

@@ -43,6 +43,8 @@ class Schedule:
     """Whether the rate is `learning_rate` throughout."""
     keeps_best: bool = False
     """Whether the weights of the best epoch are kept, not those of the last."""
+    in_bfloat16: bool = False
+    """Whether products are taken in bfloat16, which is far faster where the processor has it."""
 
 
 def fit(
@@ -78,6 +80,9 @@ def fit(
 
     # Dropout stays off: on a CPU it costs more time than it repays.
     model.eval()
+    if schedule.in_bfloat16:
+        # On a CPU the fused attention is the slower in this type.
+        model.set_attn_implementation("eager")
     finish_epoch()
     # A large model's checkpoint takes seconds to write.
     interval = SAVE_EVERY_SECONDS * max(1, sum(weight.numel() for weight in weights) / _QUICKLY_SAVED_WEIGHTS)
@@ -130,7 +135,9 @@ def _backward(model: PreTrainedModel, parts: Sequence[Sequence[Window]], schedul
     tokens = sum(len(window.ids) for batch in parts for window in batch)
     result = Loss()
     for batch in parts:
-        total, loss = _loss(_log_probabilities(model, batch), batch)
+        with torch.autocast(model.device.type, torch.bfloat16, enabled=schedule.in_bfloat16):
+            rows = _log_probabilities(model, batch)
+        total, loss = _loss(rows, batch)
         if not total.isfinite():
             raise PiiError("training diverged; start again with a lower --learning-rate")
         (total / (tokens if schedule.batch_size else schedule.batch_tokens * len(parts))).backward()
@@ -164,7 +171,7 @@ def _log_probabilities(model: PreTrainedModel, batch: Sequence[Window]) -> Tenso
     logits: Tensor = model(
         input_ids=torch.from_numpy(ids).to(model.device), attention_mask=mask.long()
     ).logits
-    return logits[mask].log_softmax(-1)
+    return logits[mask].float().log_softmax(-1)
 
 
 def _loss(rows: Tensor, batch: Sequence[Window]) -> tuple[Tensor, Loss]:
