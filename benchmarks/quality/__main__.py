@@ -8,7 +8,7 @@ from statistics import fmean
 
 from msgspec.structs import replace
 
-from benchmarks.quality import languages, real_code, reports, sets
+from benchmarks.quality import languages, places, questions, real_code, reports, sets
 from benchmarks.rules.reports import SETS
 from pii_manifests import PiiError, command
 from pii_trainer.evaluation import Counts, Mistake, Scores, mistakes, score
@@ -31,7 +31,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         nargs="+",
         default=[""],
         metavar="NAME",
-        help="sets by the start of their name, languages or code",
+        help="sets by the start of their name, languages, questions, places or code",
     )
     add("--half", choices=("test", "tuning"), default="test", help="of the languages' sets (default: test)")
     add("--code-kb", type=command.whole_number(1), default=400, help="code from each corpus (default: 400)")
@@ -51,22 +51,25 @@ def _run(options: argparse.Namespace) -> int:
     only = tuple(options.only)
     chosen = [labelled for labelled in sets.labelled_sets(folder) if labelled.name.startswith(only)]
     case_sets = [name for name in SETS if name.startswith(only)]
-    with_languages = folder and "languages".startswith(only)
-    if not (chosen or case_sets or with_languages or "code".startswith(only)):
-        raise PiiError(
-            "--only matches nothing; give development, languages, code or the start of a file's name"
-        )
+    tables = [name for name in ("languages", "questions", "places") if folder and name.startswith(only)]
+    if not (chosen or case_sets or tables or "code".startswith(only)):
+        raise PiiError("--only matches nothing; see --help for what it takes")
 
     policy = Policy.load(options.policy) if options.policy else None
     detector = Detector(options.manifest, policy=policy, threads=options.threads)
     _score_sets(detector, chosen, options.errors)
-    if with_languages:
+    if "languages" in tables:
         # These sets count everyone as a name.
         everyone = replace(policy or Policy(), public_figures="mask")
         rows = languages.rows(
             Detector(options.manifest, policy=everyone, threads=options.threads), folder, options.half
         )
         _table(languages.HEADING, list(rows), words=2)
+    if "questions" in tables and (folder / questions.NAMES_FROM).is_file():
+        _table(questions.HEADING, list(questions.rows(detector, folder)))
+    # Of the models that can be installed, only the built-in one is sure to know these kinds.
+    if "places" in tables and (options.manifest is None or only != ("",)):
+        _table(places.HEADING, list(places.rows(detector, folder)), words=2)
     for name in case_sets:
         _score_reports(detector, name, options.errors)
     if "code".startswith(only):

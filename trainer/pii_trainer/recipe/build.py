@@ -14,6 +14,7 @@ import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path
 from random import Random
 
@@ -46,6 +47,10 @@ from pii_trainer.training.windows import Window, cut_windows
 
 # The second pass's text is drawn in parts, so that an interruption loses little.
 _DRAWS = 4
+# Unlike the mixture, the teacher's text cannot be drawn afresh.
+_READINGS_OF_LABELS = 2
+
+_tagger = cache(Tagger)
 
 
 @dataclass(frozen=True)
@@ -63,7 +68,7 @@ class Build:
         self.work.mkdir(parents=True, exist_ok=True)
         _side_by_side([self.train_teacher, self.first_pass])
         self.examine()
-        _side_by_side([self.label, self.mine])
+        _side_by_side([self.mine, *(partial(self.label, name) for name in sets.load().unlabelled)])
         self.second_pass()
         self.package()
         graph = screen.train(self.data, self.work)
@@ -106,17 +111,15 @@ class Build:
                 f"delete {path} and the folder `teacher` beside it, and give it more text in sets.toml"
             )
 
-    def label(self) -> None:
-        """Write a file of the teacher's labels in `labelled` for each unlabelled set."""
-        folder = self.work / "labelled"
-        folder.mkdir(exist_ok=True)
-        table = sets.load().unlabelled
-        if waiting := [name for name in table if not (folder / f"{name}.npz").exists()]:
-            taggers = Tagger(self.work / "teacher"), Tagger(self.work / "first")
-            for name in waiting:
-                _say(f"labelling {name}")
-                windows = labelling.label(self.data / "unlabelled" / name, table[name], *taggers)
-                stored.write(list(windows), folder / f"{name}.npz")
+    def label(self, name: str) -> None:
+        """Write in `labelled` the teacher's labels for the unlabelled set with this `name`."""
+        path = self.work / "labelled" / f"{name}.npz"
+        path.parent.mkdir(exist_ok=True)
+        if not path.exists():
+            _say(f"labelling {name}")
+            taggers = _tagger(self.work / "teacher"), _tagger(self.work / "first")
+            windows = labelling.label(self.data / "unlabelled" / name, sets.load().unlabelled[name], *taggers)
+            stored.write(list(windows), path)
 
     def mine(self) -> None:
         """Write in `mined` what the first pass gets most wrong in fresh draws of the mixture."""
@@ -126,14 +129,12 @@ class Build:
             if not (path := folder / f"{draw}.npz").exists():
                 _say(f"looking for mistakes, {draw + 1} of {_DRAWS}")
                 drawn = self._draw(plan.share / _DRAWS, plan.schedule.seed + draw)
-                stored.write(hardest(Tagger(self.work / "first"), drawn, plan.kept, Random(draw)), path)
+                stored.write(hardest(_tagger(self.work / "first"), drawn, plan.kept, Random(draw)), path)
 
     def second_pass(self) -> None:
         """Write `second`, the finished student."""
-        sources = [
-            path for name in ("labelled", "mined") for path in sorted((self.work / name).glob("*.npz"))
-        ]
-        self._train("first", sources, student.SECOND, "second")
+        labelled, mined = (sorted((self.work / name).glob("*.npz")) for name in ("labelled", "mined"))
+        self._train("first", labelled * _READINGS_OF_LABELS + mined, student.SECOND, "second")
 
     def package(self) -> None:
         """Write `package`, the student in INT8 with its thresholds."""
@@ -176,10 +177,10 @@ class Build:
 
 
 def _side_by_side(stages: Sequence[Callable[[], None]]) -> None:
-    """Each in a process with its share of the threads, which on few cores beats sharing each step."""
-    threads = max(1, torch.get_num_threads() // len(stages))
+    """Two at a time, each with half of the threads, which on few cores beats sharing each step."""
+    threads = max(1, torch.get_num_threads() // 2)
     context = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(len(stages), context, torch.set_num_threads, (threads,)) as pool:
+    with ProcessPoolExecutor(2, context, torch.set_num_threads, (threads,)) as pool:
         for running in [pool.submit(stage) for stage in stages]:
             running.result()
 

@@ -42,7 +42,7 @@ class Pass(NamedTuple):
 
 
 FIRST = Pass(0.7, 1.0, Schedule(3e-4, batch_tokens=1024, seed=1, final_share=0.3, head_factor=5))
-SECOND = Pass(1.6, 0.35, Schedule(2e-4, batch_tokens=1536, seed=2, head_factor=2))
+SECOND = Pass(1.6, 0.35, Schedule(2.5e-4, batch_tokens=2048, seed=2, head_factor=2))
 
 
 def cut_from_base(data: Path) -> tuple[PreTrainedModel, Tokenizer]:
