@@ -7,7 +7,7 @@ from pii_manifests import EXTRA_KINDS
 from pii_trainer.datasets import Example, read_rows
 from pii_trainer.evaluation import score
 from pii_trainer.evaluation.report import rate
-from pii_worker import Detector, Policy, Span
+from pii_worker import Detector, Span
 
 HEADING = "Set | Kind | Values | Precision | Recall | Overlap F1"
 _SETS = ("en_gum", "en_gentle", "en_masc_news", "en_wikigold")
@@ -25,7 +25,7 @@ def rows(detector: Detector, folder: Path) -> Iterator[Sequence[object]]:
                 )
                 for _, row in read_rows(path)
             ]
-            policy = Policy(extra_kinds=list(EXTRA_KINDS))
+            policy = {"extra_kinds": list(EXTRA_KINDS)}
             found = detector.detect_many([example.text for example in examples], policy=policy)
             for kind, counts in score(examples, found).by_kind.items():
                 one = counts["overlap"]

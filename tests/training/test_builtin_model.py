@@ -69,3 +69,28 @@ def test_the_model_alone_finds_each_kind(model, text, value, kind):
 )
 def test_plain_text_is_left_alone(model, text):
     assert model.detect(text) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("Where does Ottoline Vrabec live?", "Ottoline Vrabec"),
+        ("What is the recommended dose for John Smith, a 54-year-old with diabetes?", "John Smith"),
+    ],
+)
+def test_a_person_who_is_asked_about_is_found(model, text, name):
+    assert [text[span.start : span.end] for span in model.detect(text)] == [name]
+
+
+@pytest.mark.parametrize(
+    ("extra", "values"),
+    [
+        ([], ["Imogen Achterberg"]),
+        (["location"], ["Imogen Achterberg", "Lisbon"]),
+        (["organization", "location"], ["Imogen Achterberg", "Siemens", "Lisbon"]),
+    ],
+)
+def test_organisations_and_places_are_found_on_request(model, extra, values):
+    text = "Imogen Achterberg left Siemens and moved to Lisbon."
+    spans = model.detect(text, policy={"extra_kinds": extra})
+    assert [text[span.start : span.end] for span in spans] == values

@@ -26,7 +26,7 @@ from pii_worker.monitor import Monitor
 from pii_worker.text.spans import Range
 
 SCREEN_FILE = "screen.onnx"
-# The built-in model's window. A text that fits in it is read whole.
+# A text this short, such as a typed prompt, is read whole: the screen could save little on it.
 SHORT_TOKENS = 190
 
 Hits = NDArray[np.intp]
