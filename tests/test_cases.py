@@ -24,8 +24,6 @@ UNSOLVED = {
     "prose/chat.txt": "the model misses a name in lower-case chat",
     "prose/discharge.txt": "the model misses a name",
     "prose/lease.txt": "the model misses a name in capitals",
-    "prose/cv.md": "the model misses a name in capitals",
-    "prose/ja.txt": "the model misses a name's reading in kana",
 }
 
 

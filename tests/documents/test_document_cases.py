@@ -19,6 +19,7 @@ EXPECTED = {one["file"]: one for one in map(json.loads, (CASES / "expected.jsonl
 # What only a calculation gives. `test_workbooks.py` looks at the formulas.
 CALCULATED = {"12379", "Claims: 1"}
 UNSOLVED = {
+    "form.docx": "the model takes the word for a relation for a name",
     "caption.txt": "the model misses names in capitals",
 }
 

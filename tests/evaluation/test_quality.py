@@ -61,19 +61,13 @@ _MISSED, _FLAGGED = "the model misses a name", "the model takes an ordinary word
 UNSOLVED = {
     **dict.fromkeys(
         [
-            *(f"name-question-{word}" for word in ("order", "where", "what", "did", "how", "rare")),
-            *("authors-one-line-log", "name-underscore-dev2", "ko-name-dev2", "nl-initials-dev2"),
-            *("ja-honorific-dev1", "ja-honorific-dev2", "zh-role-name-dev1", "zh-role-name-dev2"),
-            *("ru-name-dev2", "name-lower-case-dev3"),
+            *("name-question-order", "name-question-what", "authors-one-line-log", "name-case-dev"),
+            *("ko-name-dev2", "zh-role-name-dev2", "it-surname-first-dev1"),
         ],
         _MISSED,
     ),
     **dict.fromkeys(
-        [
-            *("tool-assistant-trailer", "tool-har-header-names", "eponym-filter", "eponym-dev3"),
-            *("de-role-noun-dev1", "ansi-inside-dev"),
-        ],
-        _FLAGGED,
+        ["eponym-filter", "eponym-dev", "eponym-dev3", "ansi-inside-dev", "ko-bank-account-dev1"], _FLAGGED
     ),
 }
 

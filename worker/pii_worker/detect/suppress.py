@@ -21,8 +21,7 @@ def suppress(detection: Detection, policy: CompiledPolicy, budget: Budget) -> De
     for guesses in detection.guesses:
         for span in believed(guesses, policy):
             for candidate in guesses.in_document([span]):
-                is_listed = span.label == "private_person" and _is_listed(guesses.text, span, policy)
-                if is_listed and not viewed.is_field(candidate.span):
+                if _is_listed(guesses.text, span, policy) and not viewed.is_field(candidate.span):
                     spared.append((candidate.span.start, candidate.span.end))
                 else:
                     found.append(candidate)
@@ -45,9 +44,11 @@ def believed(guesses: Guesses, policy: CompiledPolicy) -> Iterator[Span]:
 
 
 def _is_listed(text: str, name: Span, policy: CompiledPolicy) -> bool:
-    return (policy.keeps_public_figures and namesakes.is_public_figure(text, name)) or (
-        policy.uses_rules and namesakes.is_software(text, name)
-    )
+    is_person = name.label == "private_person"
+    if is_person and policy.keeps_public_figures and namesakes.is_public_figure(text, name):
+        return True
+    # In `ruff@latest`, a program stands where a login might.
+    return (is_person or name.label == "account") and policy.uses_rules and namesakes.is_software(text, name)
 
 
 def _in_segments(viewed: Viewed, candidates: Iterable[Candidate]) -> Iterator[Candidate]:
