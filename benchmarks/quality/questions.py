@@ -16,7 +16,7 @@ _MOST_NAMES = 300
 _QUESTIONS = (
     "Which town did {} grow up in?",
     "how much money does {} make",
-    "Has {} ever been arrested?",
+    "Could {} get a visa for Canada?",
     "Give me the gist of what {} believes.",
     "Any idea whether {} has children?",
     "What would {} order for breakfast?",
