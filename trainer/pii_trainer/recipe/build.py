@@ -79,11 +79,8 @@ class Build:
     def train_teacher(self) -> None:
         """Write `teacher`."""
         if not (self.work / "teacher").exists():
-            checkpoint = self.work / "teacher.checkpoint"
             model, tokenizer = teacher.cut_from_base()
-            self._fit(model, teacher.windows(self.data, tokenizer), teacher.SCHEDULE, checkpoint)
-            _save(model, tokenizer, self.work / "teacher")
-            checkpoint.unlink()
+            self._fit(model, tokenizer, teacher.windows(self.data, tokenizer), teacher.SCHEDULE, "teacher")
 
     def first_pass(self) -> None:
         """Write `start`, the student as it is cut from the base, and `first`, after text that has labels."""
@@ -164,16 +161,21 @@ class Build:
             return
         windows = [window for path in sources for window in stored.read(path)]
         model, _ = export.load_classifier(self.work / start)
-        checkpoint = self.work / f"{result}.checkpoint"
-        self._fit(model, windows, plan.schedule, checkpoint)
-        _save(model, export.load_tokenizer(self.work / start), self.work / result)
-        checkpoint.unlink()
+        self._fit(model, export.load_tokenizer(self.work / start), windows, plan.schedule, result)
 
     def _fit(
-        self, model: PreTrainedModel, windows: Sequence[Window], schedule: Schedule, checkpoint: Path
+        self,
+        model: PreTrainedModel,
+        tokenizer: Tokenizer,
+        windows: Sequence[Window],
+        schedule: Schedule,
+        result: str,
     ) -> None:
-        _say(f"{checkpoint.stem}: training on {sum(len(window.ids) for window in windows):,} tokens")
+        _say(f"{result}: training on {sum(len(window.ids) for window in windows):,} tokens")
+        checkpoint = self.work / f"{result}.checkpoint"
         fit(model.to(self.device), [windows], replace(schedule, in_bfloat16=self.in_bfloat16), checkpoint)
+        _save(model, tokenizer, self.work / result)
+        checkpoint.unlink()
 
 
 def _side_by_side(stages: Sequence[Callable[[], None]]) -> None:

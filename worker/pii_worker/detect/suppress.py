@@ -31,9 +31,12 @@ def suppress(detection: Detection, policy: CompiledPolicy, budget: Budget) -> De
         # An allowed value hides what is inside it, even if its own kind is not wanted.
         guessed = (one for guesses in detection.guesses for one in guesses.in_document(guesses.spans))
         allowed = _allowed(viewed, [*detection.candidates, *guessed, *found, *merge(found)], policy, budget)
-    forced = [one for one in found if one.rank == Rank.POLICY]
-    kept = detection._replace(candidates=forced, guesses=(), allowed=allowed, spared=Ranges(spared))
-    return kept.with_more(one for one in found if one.rank != Rank.POLICY)
+        found = [
+            one
+            for one in found
+            if one.rank == Rank.POLICY or not allowed.covers(one.span.start, one.span.end)
+        ]
+    return detection._replace(candidates=found, guesses=(), allowed=allowed, spared=Ranges(spared))
 
 
 def believed(guesses: Guesses, policy: CompiledPolicy) -> Iterator[Span]:

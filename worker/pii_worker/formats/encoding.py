@@ -6,8 +6,6 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple
 
-import chardet
-
 from pii_worker.errors import InputError
 
 # UTF-32's little-endian mark begins with UTF-16's, so it comes first.
@@ -52,6 +50,9 @@ def identify(sample: bytes, named: str | None = None, *, prefer_utf8: bool = Fal
     for codec in _MARKED:
         if sample.startswith(bom := "\ufeff".encode(codec)):
             return _encoding(codec, bom)
+
+    import chardet  # Slow to import, and a text given as an argument needs none.
+
     found = chardet.detect(sample, include_encodings=_CANDIDATES, compat_names=False)["encoding"]
     if named and not (prefer_utf8 if found == "utf-8" else found in _WIDE):
         return _encoding(named)
