@@ -20,7 +20,7 @@ from pii_trainer.datasets import Example
 from pii_trainer.evaluation import score
 from pii_trainer.recipe import real_names
 from pii_worker import Detector, Policy, Span
-from pii_worker.detect import boundaries, known, namesakes, pipeline, recurrences, word_use
+from pii_worker.detect import boundaries, known, namesakes, pipeline, recurrences, suppress, word_use
 from pii_worker.masking import rereading
 from pii_worker.rules import harmless
 
@@ -40,13 +40,12 @@ def _drops() -> Iterator[tuple[str, AbstractContextManager[Any]]]:
     yield "the second reading", patch.object(rereading, "MOST_ROUNDS", 0)
     for kind in boundaries.GROWERS:
         yield f"bound: {kind}", patch.dict(boundaries.GROWERS, {kind: boundaries.whole_words})
-    for name in ("_is_only_a_title", "_is_one_address"):
-        yield f"bound: {name[4:]}", patch.object(boundaries, name, lambda *_: False)
     for entry in harmless.LOOK_ALIKES:
         rest = [other for other in harmless.LOOK_ALIKES if other is not entry]
         yield f"suppress: {entry[0].__name__[4:]}", patch.object(harmless, "LOOK_ALIKES", rest)
     for name in ("is_public_figure", "is_software"):
         yield f"suppress: {name[3:]}", patch.object(namesakes, name, lambda *_: False)
+    yield "suppress: the lower threshold for full names", patch.object(suppress, "_FULL_NAME_SHARE", 1)
     yield "recur: parts of names", patch.object(known, "_name_parts", lambda _: [])
     yield "recur: the vote on a guess", patch.object(recurrences, "_LEAST_MEAN_SCORE", 0)
     yield "recur: another name's start", patch.object(recurrences, "_begins_another_name", lambda *_: False)

@@ -22,8 +22,6 @@ def read(path):
 EXPECTED = [json.loads(line) for line in read(CASES / "expected.jsonl").splitlines()]
 UNSOLVED = {
     "prose/chat.txt": "the model misses a name in lower-case chat",
-    "prose/discharge.txt": "the model misses a name",
-    "prose/lease.txt": "the model misses a name in capitals",
 }
 
 

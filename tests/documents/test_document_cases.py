@@ -18,10 +18,6 @@ CASES = Path(__file__).with_name("cases")
 EXPECTED = {one["file"]: one for one in map(json.loads, (CASES / "expected.jsonl").read_bytes().splitlines())}
 # What only a calculation gives. `test_workbooks.py` looks at the formulas.
 CALCULATED = {"12379", "Claims: 1"}
-UNSOLVED = {
-    "form.docx": "the model takes the word for a relation for a name",
-    "caption.txt": "the model misses names in capitals",
-}
 
 
 def texts(name, data):
@@ -56,15 +52,7 @@ def run_case(name, folder):
     return True
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        pytest.param(
-            name, marks=[pytest.mark.xfail(strict=True, reason=UNSOLVED[name])] if name in UNSOLVED else []
-        )
-        for name in EXPECTED
-    ],
-)
+@pytest.mark.parametrize("name", EXPECTED)
 def test_case(name, tmp_path):
     run_case(name, tmp_path / "copy")
 

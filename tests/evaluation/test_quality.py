@@ -59,13 +59,7 @@ def test_names_are_scored_for_each_language(tmp_path, capsys):
 
 _MISSED, _FLAGGED = "the model misses a name", "the model takes an ordinary word for a value"
 UNSOLVED = {
-    **dict.fromkeys(
-        [
-            *("name-question-order", "name-question-what", "authors-one-line-log", "name-case-dev"),
-            *("ko-name-dev2", "zh-role-name-dev2", "it-surname-first-dev1"),
-        ],
-        _MISSED,
-    ),
+    **dict.fromkeys(["zh-role-name-dev2", "it-surname-first-dev1"], _MISSED),
     **dict.fromkeys(
         ["eponym-filter", "eponym-dev", "eponym-dev3", "ansi-inside-dev", "ko-bank-account-dev1"], _FLAGGED
     ),

@@ -1,8 +1,8 @@
 """The one stage that grows or trims a span. A model sees tokens, so it may stop inside a value.
 
 Each span first loses what is plainly no part of a value: white space, quotes, separators, and the name in
-`NAME = "value"`. It then grows by its kind's rule in `GROWERS`, such as to a whole mail address or phone
-number. Where the grown text is not a value of that kind, the span stays as it was.
+`NAME = "value"`. It then grows by its kind's rule in `GROWERS`, such as to a whole mail address, or else to
+whole words. Where the grown text is not a value of that kind, the span stays as it was.
 """
 
 import re
@@ -16,7 +16,6 @@ from pii_worker.model import guard
 from pii_worker.policy.compiled import CompiledPolicy
 from pii_worker.policy.patterns import Budget
 from pii_worker.text.characters import UNSPACED
-from pii_worker.text.offsets import length
 from pii_worker.text.spans import Range, Span
 
 _REACH = 512  # How far a span may grow, which keeps repair linear in the text.
@@ -30,29 +29,17 @@ _EMAIL = re.compile(r"[A-Za-z0-9._%+-]+@(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,63}")
 _EMAIL_IN_UNSPACED = re.compile(f"[{UNSPACED}]?({_EMAIL.pattern})[{UNSPACED}]?")
 _URL_CHARACTERS = _ALNUM + "./:_-~%?=&#@+"
 _URL_HEAD = re.compile(r"(?:\b[a-z]+://|(?<![\w./~%-]))(?:\w[\w./~%-]*+)?\Z", re.ASCII)
-_ADDRESS_GAP = re.compile(r",? ?(?:\r?\n[ \t]{0,8})?")
-_ADDRESS_PART_BYTES = 24
-# British and Canadian, which cannot be taken for another number.
-_POSTCODE = re.compile(_ADDRESS_GAP.pattern + r"(?:[A-Z]{1,2}\d[A-Z\d]? \d[A-Z]{2}|[A-Z]\d[A-Z] \d[A-Z]\d)\b")
 _ISO_DATE = re.compile(r"[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])")
 _ASSIGNMENT = re.compile(
     r"""["']?[A-Za-z_][\w.-]{0,127}["']?[ \t]{0,8}(?:=>?|:=?)[ \t]{0,8}(["'])""", re.ASCII
 )
 _PLAIN_SECRET = _ALNUM + "_-"
 _SECRET_MARKS = "!#$%^&*+~"
-_PHONE_CHARACTERS = re.compile(r"[0-9+(][0-9 ().-]*|-[0-9][0-9 ().-]*")
-_PHONE_HEAD = r"(?:\+(?:[0-9]{1,3}[ .-]?)?)?(?:\([0-9]{1,4}\)[ .-]?|\()?"
-_PHONE_GROWTH = [
-    (
-        re.compile(rf"(?<![0-9]){_PHONE_HEAD}(?:{before})*[0-9]*\Z"),
-        re.compile(rf"[0-9]*(?:\) ?[0-9]+)?(?:{after})*"),
-    )
-    for before, after in (("[0-9]+[.-]", "[.-][0-9]+"), ("[0-9]{2,5} ", " [0-9]{2,6}(?![0-9])"))
-]
+_PHONE = re.compile(r"\D*(?:[0-9]\D*){7,15}")
 _LETTERS = re.compile(rf"(?:[^\W\d_{UNSPACED}]|[\u0300-\u036f])*")
 _DIGITS = re.compile(r"[0-9]*")
 _TITLE = "|".join(re.escape(title) for title in sorted(vocabulary.words("titles")))
-_TITLES = re.compile(rf"(?:(?i:{_TITLE})\.?[ \u00a0]+)+(?=[\w<])")
+_TITLES = re.compile(rf"(?:(?i:{_TITLE})\.?[ \u00a0]+)+(?=\w)")
 _NAME_HEAD = re.compile(r"\b(?:[OD]['’]|[A-Z][a-z]+-)\Z")
 _NAME_TAIL = re.compile(rf"(?:-|(?<=\b[OD])['’])[A-Z][^\W\d_A-Z{UNSPACED}]+")
 
@@ -73,35 +60,17 @@ def repair(text: str, spans: Iterable[Span]) -> list[Span]:
     result: list[Span] = []
     for span in spans:
         start, end = _trimmed(text, span.start, span.end)
-        if start == end or (span.label == "private_person" and _is_only_a_title(text, start, end)):
+        if start == end:
             continue
         last = result[-1] if result and result[-1].label == span.label else None
         if last is None or end > last.end:
             start, end = _edges(text, start, end, span.label)
-        if last is not None and (start < last.end or _is_one_address(text, last, start, end)):
+        if last is not None and start < last.end:
             score = max(last.score, span.score)
             result[-1] = Span(min(start, last.start), max(end, last.end), span.label, score, span.source)
         else:
             result.append(span.moved(start, end))
     return result
-
-
-def _is_only_a_title(text: str, start: int, end: int) -> bool:
-    """Only before a capitalised word or a placeholder, since elsewhere `Herr` or `Frau` may be a surname."""
-    titles = _TITLES.match(text, start, end + 16)
-    if titles is None or titles.end() < end:
-        return False
-    return text[titles.end()].isupper() or text.startswith("<PRIVATE_PERSON", titles.end())
-
-
-def _is_one_address(text: str, last: Span, start: int, end: int) -> bool:
-    """Whether two neighbours are parts of one address. Two long ones are a list."""
-    shorter = text[start:end] if end - start < last.end - last.start else text[last.start : last.end]
-    return (
-        last.label == "private_address"
-        and _ADDRESS_GAP.fullmatch(text, last.end, start) is not None
-        and length(shorter, "utf8") <= _ADDRESS_PART_BYTES
-    )
 
 
 def _trimmed(text: str, start: int, end: int) -> Range:
@@ -190,28 +159,8 @@ def _secret(text: str, start: int, end: int) -> Range:
 
 
 def _phone(text: str, start: int, end: int) -> Range:
-    if not _PHONE_CHARACTERS.fullmatch(text, start, end):
-        return start, end
-    # Growth starts from digits, so that a separator at the span's edge counts as outside it.
-    value = text[start:end].lstrip("+(-")
-    first = end - len(value)
-    last = first + len(value.rstrip(" ().-"))
-    best = (start, end)
-    for head, tail in _PHONE_GROWTH:
-        before, after = head.search(text, max(0, first - 32), first), tail.match(text, last, last + 32)
-        if before is None or after is None:
-            break
-        first, last = before.start(), after.end()
-        value = text[first:last]
-        if value.startswith("(") and ")" not in value:
-            first += 1
-        digits = sum(map(str.isdigit, value))
-        if 7 <= digits <= 15:
-            best = (first, last)
-        # Across spaces only while the number is short: what follows a whole one is something else.
-        if digits >= 10 or "-" in value or "." in value:
-            break
-    return best
+    left, right = _grown(text, start, end, string.digits)
+    return (left, right) if _PHONE.fullmatch(text, left, right) else (start, end)
 
 
 def _url(text: str, start: int, end: int) -> Range:
@@ -224,12 +173,6 @@ def _url(text: str, start: int, end: int) -> Range:
 def _date(text: str, start: int, end: int) -> Range:
     left, right = _grown(text, start, end, string.digits + "-")
     return (left, right) if _ISO_DATE.fullmatch(text, left, right) else (start, end)
-
-
-def _address(text: str, start: int, end: int) -> Range:
-    start, end = whole_words(text, start, end)
-    postcode = _POSTCODE.match(text, end)
-    return start, postcode.end() if postcode else end
 
 
 def whole_words(text: str, start: int, end: int) -> Range:
@@ -259,6 +202,5 @@ GROWERS: dict[str, Callable[[str, int, int], Range]] = {
     "phone": _phone,
     "url": _url,
     "private_date": _date,
-    "private_address": _address,
     "private_person": _person,
 }

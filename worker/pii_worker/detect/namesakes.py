@@ -6,11 +6,11 @@ The model labels every person, and is too small to know who is famous or which w
 import re
 
 from pii_worker.text.spans import Span
-from pii_worker.vocabulary import names
+from pii_worker.vocabulary import names, words
 
 _REACH = 40
 _NEARBY = 200
-_TITLE = re.compile(r"\b(?:King|Queen|Prince|Princess|Pope|Saint|Lady|Lord|Mother|Dr\.?) \Z")
+_TITLE = re.compile(rf"\b(?:{'|'.join(sorted(words('titles_of_figures')))})\.? \Z")
 _LABEL = re.compile(r"""(?:[:=：]|<\w+>)[ \t]*["'“]?\Z""")
 _END_OF_VALUE = re.compile(r"""["'”]|[ \t]*(?:[\r\n,;&<(|]|\Z)""")
 _CODE_BEFORE = r"\b(?:import|install|run|npx|uvx) |`|(?<![\w.])\."

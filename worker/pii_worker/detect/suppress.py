@@ -1,5 +1,6 @@
 """The one stage that drops spans: thresholds, the policy, harmless look-alikes, and the lists of names."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from pii_worker import rules
@@ -10,7 +11,12 @@ from pii_worker.detect.merge import Candidate, Rank, merge
 from pii_worker.detect.views import Viewed
 from pii_worker.policy.compiled import CompiledPolicy
 from pii_worker.policy.patterns import Budget
+from pii_worker.text.characters import UNSPACED
 from pii_worker.text.spans import Range, Ranges, Span
+
+# In real text, a doubtful name is right more often if it is not just one word of a script with spaces.
+_FULL_NAME = re.compile(rf"\w\.? \w|[{UNSPACED}]{{2}}")
+_FULL_NAME_SHARE = 0.6
 
 
 def suppress(detection: Detection, policy: CompiledPolicy, budget: Budget) -> Detection:
@@ -41,8 +47,12 @@ def suppress(detection: Detection, policy: CompiledPolicy, budget: Budget) -> De
 
 def believed(guesses: Guesses, policy: CompiledPolicy) -> Iterator[Span]:
     """Those of the model's spans that are wanted, score high enough, and are no known look-alike."""
-    for span in filter(policy.is_wanted, guesses.spans):
-        if not (policy.uses_rules and rules.is_harmless(guesses.text, span)):
+    for span in guesses.spans:
+        is_full_name = span.label == "private_person" and _FULL_NAME.search(
+            guesses.text, span.start, span.end
+        )
+        is_wanted = policy.is_wanted(span, _FULL_NAME_SHARE if is_full_name else 1)
+        if is_wanted and not (policy.uses_rules and rules.is_harmless(guesses.text, span)):
             yield span
 
 

@@ -21,6 +21,7 @@ from pii_worker.cache import Cache
 from pii_worker.model.adapters import Adapter
 from pii_worker.model.adapters.pplx import sigmoid
 from pii_worker.model.blocks import Block, cut_blocks
+from pii_worker.model.capitals import recased
 from pii_worker.model.decoding import Entity, decode
 from pii_worker.model.graph import Graph
 from pii_worker.model.inference import Inference
@@ -147,6 +148,8 @@ class Model:
         """
         has_own_screen = self._screening is not None and self._screening.is_own
         screening = self._screening if (has_own_screen if screen is None else screen) else None
+        if has_own_screen:
+            texts = list(map(recased, texts))
         per_text = [
             _tasks(cut_blocks(text) if screening or has_own_screen else [Block.whole(text)], ranges)
             for text, ranges in zip(texts, (screening and known) or [()] * len(texts), strict=True)

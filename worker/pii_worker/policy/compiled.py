@@ -120,11 +120,14 @@ class CompiledPolicy:
         names = [key.strip().casefold() for key in reversed(keys)]
         return next((kind for name in names for kind, parts in self._fields if _fits(name, parts)), None)
 
-    def is_wanted(self, span: Span) -> bool:
-        """Whether `span` is of a kind that is asked for, and scores high enough."""
+    def is_wanted(self, span: Span, share: float = 1) -> bool:
+        """Whether `span` is of a kind that is asked for, and scores high enough.
+
+        It needs only this `share` of the model's default threshold. One that the policy sets holds as it is.
+        """
         least = self._min_score.get(span.label) if isinstance(self._min_score, Mapping) else self._min_score
         if least is None:
-            least = self._model_scores.get(span.label, 0) if span.source == "model" else 0
+            least = share * self._model_scores.get(span.label, 0) if span.source == "model" else 0
         return span.label in self._wanted and span.score >= least
 
     def allows(self, value: str, budget: Budget) -> bool:

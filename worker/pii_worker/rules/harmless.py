@@ -4,13 +4,12 @@ import re
 from collections.abc import Callable, Sequence
 
 from pii_manifests import KINDS
-from pii_worker.rules import clues, logins, shapes
-from pii_worker.rules.edges import is_among_figures
+from pii_worker.rules import logins
 from pii_worker.rules.network import is_nobodys_address, is_nobodys_mailbox, is_stated_version
 from pii_worker.rules.placeholders import REDACTION, is_placeholder
 from pii_worker.rules.public import is_public
-from pii_worker.text.markup import is_tag_name
 from pii_worker.text.spans import Span
+from pii_worker.vocabulary import names, words
 
 _REACH = 100
 _TRIMMED = " \t\r\n\"'`,;"
@@ -24,34 +23,8 @@ _ADDRESS_LIKE = re.compile(
     re.IGNORECASE,
 )
 _WITH_PORT = re.compile(r"([\d.]+):\d+|\[([^\]]+)\](?::\d+)?")
-_LOCAL_URL = re.compile(r"(?:https?://)?(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\])(?::\d{1,5})?/?")
 _EMAIL_NAME = re.compile(r"(?:[a-z]+[._]?)?[eE]-?mail(?:_?[aA]ddress)?")
-_NUMBERS = re.compile(r"\d[\d. ]*")
-_DECIMALS = re.compile(r"\d\.\d+ \d|\d \d+\.\d")
-_CARD_GROUPS = re.compile(r"\d{8}|(?:\d{4,6}[ .]){2}\d{3}")
-_EPOCH_MS = re.compile(r"1[2-9]\d{11}")
-_FREQUENCY = re.compile(
-    r"(?:hour|dai|night|(?:bi-?)?week|fortnight|month|quarter|year|annual)ly|每[天日周月年]", re.IGNORECASE
-)
-# The GNU licences' notice, at the top of a great many source files.
-_LICENCE_ADDRESS = re.compile(
-    r"(?:51 Franklin|59 Temple|675 Mass)[\w\s,.*#/;-]{0,50}?"
-    r"MA[\s,*#/;]+0(?:2110-1301|2111-1307|2139)(?:[\s,*#/;]+USA)?"
-)
-# After a column called "name" or "password", the model takes its type for the value.
-_SQL_WORD = (
-    r"(?:(?:TINY|SMALL|MEDIUM|BIG)?(?:INT|SERIAL)|INTEGER|NUMERIC|NUMBER|DECIMAL|REAL|FLOAT|DOUBLE|BOOL(?:EAN)?"
-    r"|N?(?:VAR)?CHAR2?|CHARACTER|VARYING|STRING|(?:TINY|MEDIUM|LONG|CI)?TEXT|[BC]LOB|BYTEA|(?:VAR)?BINARY"
-    r"|DATE(?:TIME2?)?|TIME(?:STAMP(?:TZ)?)?|UUID|JSONB?|ENUM|UNSIGNED|UNIQUE|NOT NULL|PRIMARY KEY|DEFAULT)"
-    r"(?:\([\d, ]*\)?)?"
-)
-_SQL_TYPE = re.compile(rf"{_SQL_WORD}(?: {_SQL_WORD}){{0,5}}")
-# A volume, a reporter or a code, and a page or a section.
-_CITATION = re.compile(
-    r"\b\d{1,4} (?:WL|LEXIS|(?:[A-Z][A-Za-z]{0,5}\. ?){1,4}(?:\d[a-z]{1,2})?)"
-    r" ?§{0,2} ?\d[\d.]*(?:, \d[\d-]*)?"
-    r"|(?:§§? ?|\bPub\. L\. (?:No\. )?)\d[\d.-]*"
-)
+_NAME_FOLLOWS = re.compile(r"\.?[ \u00a0]+<?[A-Z]")
 _UNIT = re.compile(r"<(?:REDACTED|[A-Z][A-Z0-9_]*_(?:\d{1,6}|[0-9a-f]{16}))>")
 _LABELS = frozenset(f"<{kind.upper()}>" for kind in KINDS)
 # These are placeholders for a password, but somebody's name.
@@ -72,44 +45,15 @@ def _is_placeholder(text: str, span: Span, value: str) -> bool:
     return any(map(_stands_in, _surroundings(text, span, _ENCLOSED, _WORD, _TEMPLATE_ADDRESS)))
 
 
-def _is_tag(text: str, span: Span, _value: str) -> bool:
-    return is_tag_name(text, span.start, span.end)
-
-
 def _is_public_key(text: str, span: Span, _value: str) -> bool:
     return is_public(text, span.start, span.end)
 
 
-def _is_sql_type(_text: str, span: Span, value: str) -> bool:
-    is_lower = value.islower() and span.label != "common_secret"
-    return _SQL_TYPE.fullmatch(value.upper() if is_lower else value) is not None
-
-
-def _is_form_label(_text: str, _span: Span, value: str) -> bool:
-    return shapes.is_label(value)
-
-
-def _is_version_or_citation(text: str, span: Span, _value: str) -> bool:
-    return bool(_surroundings(text, span, shapes.VERSION, _CITATION))
-
-
-def _is_part_number(text: str, span: Span, _value: str) -> bool:
-    return clues.nearest(text, span.start).label == "thing"
-
-
-def _is_in_figures(text: str, span: Span, _value: str) -> bool:
-    if span.label == "phone":
-        return is_among_figures(text, span.start, span.end)
-    return any(map(_is_measurements, _surroundings(text, span, _NUMBERS)))
-
-
-def _is_timestamp(text: str, span: Span, value: str) -> bool:
-    is_epoch = _EPOCH_MS.fullmatch(value) is not None
-    return is_epoch and clues.nearest(text, span.start).topic in (None, "other", "thing")
-
-
-def _is_local_url(_text: str, _span: Span, value: str) -> bool:
-    return _LOCAL_URL.fullmatch(value) is not None
+def _is_title_or_kin(text: str, span: Span, value: str) -> bool:
+    """A title counts only before a name or its placeholder, since `Herr` or `Frau` may be a surname."""
+    if value.lower() in words("titles"):
+        return _NAME_FOLLOWS.match(text, span.end) is not None
+    return value.lower() in words("kin") and not names.follows_title(text, span.start)
 
 
 def _is_no_mailbox(text: str, span: Span, value: str) -> bool:
@@ -121,21 +65,8 @@ def _is_nobodys_login(_text: str, _span: Span, value: str) -> bool:
     return logins.is_nobody(value) and not any(map(str.isdigit, value))
 
 
-def _is_frequency(_text: str, _span: Span, value: str) -> bool:
-    return _FREQUENCY.fullmatch(value) is not None
-
-
-def _is_licence_address(text: str, span: Span, _value: str) -> bool:
-    return bool(_surroundings(text, span, _LICENCE_ADDRESS))
-
-
 def _stands_in(value: str) -> bool:
     return value in _LABELS or _UNIT.fullmatch(value) is not None or is_placeholder(value)
-
-
-def _is_measurements(numbers: str) -> bool:
-    """Such a row has a decimal beside a space. A card beside an amount still has its own groups."""
-    return bool(_DECIMALS.search(numbers)) and not _CARD_GROUPS.search(numbers) and numbers.count(" ") > 3
 
 
 def _only_redactions(value: str) -> bool:
@@ -169,18 +100,9 @@ def _is_no_address(text: str, span: Span, value: str) -> bool:
 # Each with the kinds that it applies to, or none for all.
 LOOK_ALIKES: Sequence[tuple[Callable[[str, Span, str], bool], tuple[str, ...]]] = (
     (_is_placeholder, ()),
-    (_is_tag, ()),
     (_is_public_key, ()),
-    (_is_sql_type, ()),
-    (_is_form_label, ("common_secret", "account")),
-    (_is_version_or_citation, ("account", "common_secret", "phone", "private_address")),
-    (_is_part_number, ("account", "phone")),
-    (_is_in_figures, ("phone", "payment_card")),
-    (_is_timestamp, ("phone", "payment_card")),
+    (_is_title_or_kin, ("private_person",)),
     (_is_no_address, ("ip_address",)),
-    (_is_local_url, ("url",)),
     (_is_no_mailbox, ("email",)),
     (_is_nobodys_login, ("account",)),
-    (_is_frequency, ("private_date",)),
-    (_is_licence_address, ("private_address",)),
 )

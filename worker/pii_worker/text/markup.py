@@ -33,7 +33,6 @@ _ONE_TAG = rf"""
     < (?: /?(?:{_INLINE}|{_CELLS}|{_BLOCKS}) (?:{_ATTRIBUTE}){{0,12}}+ \s?/?
         | !--\s?-- ) >"""
 _TAGS = re.compile(rf"{_ONE_TAG}(?:{_ONE_TAG})*+", re.VERBOSE | re.IGNORECASE | re.ASCII)
-_TAG_NAME = re.compile(rf"(?:{_INLINE}|{_CELLS}|{_BLOCKS})", re.IGNORECASE)
 _BREAKS_LINE = re.compile(rf"<(?!/dt)/?(?:{_BLOCKS})\b", re.IGNORECASE)
 _BREAKS_WORD = re.compile(rf"</?(?:{_CELLS}|dt)\b", re.IGNORECASE)
 _IS_HTML = re.compile(r"<(?:/[a-z]|w?br\b|!--)", re.IGNORECASE)
@@ -66,16 +65,3 @@ def tags(text: str) -> Iterator[Rewrite]:
             yield start, end, " "  # A style sheet keeps <b>Name</b>Ada apart.
         else:
             yield start, end, ""
-
-
-def is_tag_name(text: str, start: int, end: int) -> bool:
-    """Whether `text[start:end]` is the name in an HTML tag, such as `li` in `<li>`, or that whole tag."""
-    value = text[start:end]
-    name = value.strip("</>")
-    start += value.find(name)
-    return (
-        _TAG_NAME.fullmatch(name) is not None
-        and not name.istitle()  # A chat log writes <Li> for its speaker.
-        and text.endswith(("<", "</"), 0, start)
-        and text.startswith((">", " ", "/"), start + len(name))
-    )

@@ -34,7 +34,8 @@ def could_be_anything(name: str) -> bool:
 def follows_title(text: str, start: int) -> bool:
     """Whether a title or a relation, such as "Dr" or "colleague", stands just before `text[start]`."""
     before = _WORD_BEFORE.search(text, max(0, start - 16), start)
-    return before is not None and (before[1].lower() in words("titles") or before[1] in words("relations"))
+    word = before[1] if before else ""
+    return word.lower() in words("titles") or word in words("relations") or word in words("kin")
 
 
 def _key(name: str) -> str:
