@@ -6,6 +6,7 @@ Each file goes through `pii-redact` in this process, so start-up is not counted.
 
 import argparse
 import contextlib
+import csv
 import io
 import json
 import random
@@ -18,6 +19,7 @@ from itertools import count, cycle
 from pathlib import Path
 from pydoc_data.topics import topics
 
+import xlsxwriter
 from faker import Faker
 
 from pii_worker.commands import redact
@@ -82,17 +84,24 @@ FILES: dict[str, Callable[[], Iterator[str]]] = {
     "wide.csv": _wide_csv,
     "orders.json": _json,
     "orders.jsonl": _json_lines,
+    "orders.xlsx": _csv,
 }
 
 
 def write(path: Path, size: int) -> None:
-    """Make the one of `FILES` that `path` names, of about `size` bytes."""
+    """Make the one of `FILES` that `path` names, of about `size` bytes. A workbook has those of a CSV."""
     with path.open("w", encoding="utf-8") as file:
         for part in FILES[path.name]():
             size -= file.write(part)
             if size <= 0:
                 break
         file.write("]" * (path.suffix == ".json"))
+    if path.suffix == ".xlsx":
+        rows = list(csv.reader(path.read_text("utf-8").splitlines()))
+        with xlsxwriter.Workbook(path, {"strings_to_formulas": False}) as book:
+            sheet = book.add_worksheet()
+            for number, row in enumerate(rows):
+                sheet.write_row(number, 0, row)
 
 
 def _seconds(path: Path, size: int) -> float:

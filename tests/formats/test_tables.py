@@ -5,6 +5,8 @@ import sqlite3
 
 import pytest
 
+from pii_worker import Detector
+
 HEADER = ["id", "Surname", "Mobile", "PIN", "qty", "order_date", "sku"]
 ROWS = [
     ["1", "Achebe", "07700900101", "4821", "12", "2024-03-01", "AB-20417"],
@@ -201,3 +203,9 @@ def test_sql_functions_and_dollar_quotes(mask):
     assert mask(statement.format("1975-01-01", "O'Hara")) == statement.format(
         "<PRIVATE_DATE>", "<PRIVATE_PERSON>"
     )
+
+
+@pytest.mark.parametrize("label", ["Total", "Grand Total:", "SUMME"])
+def test_the_row_of_sums_is_no_name(label):
+    masked = Detector().redact(f"Surname,Amount\nVane,3\nOkoro,4\nPrice,5\n{label},12\n").text
+    assert masked.splitlines()[-2:] == ["<PRIVATE_PERSON_3>,5", f"{label},12"]

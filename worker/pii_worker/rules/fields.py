@@ -14,6 +14,7 @@ from pii_worker.rules import assignments, shapes
 from pii_worker.rules.placeholders import REDACTION, is_placeholder
 from pii_worker.text.characters import UNSPACED
 from pii_worker.vocabulary import field_names
+from pii_worker.vocabulary.names import is_total
 
 SCORE = 0.95
 
@@ -84,7 +85,8 @@ def is_blank(value: str) -> bool:
     """Whether `value` stands for no value, or is masked already."""
     if value[:1].isdigit():  # Most cells of most tables, and none of the forms below.
         return False
-    return bool(_BLANK.fullmatch(value) or REDACTION.fullmatch(value)) or is_placeholder(value)
+    is_empty = bool(_BLANK.fullmatch(value) or REDACTION.fullmatch(value))
+    return is_empty or is_placeholder(value) or is_total(value)
 
 
 def _meaningful(keys: Sequence[str]) -> list[str]:

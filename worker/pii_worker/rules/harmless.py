@@ -49,11 +49,12 @@ def _is_public_key(text: str, span: Span, _value: str) -> bool:
     return is_public(text, span.start, span.end)
 
 
-def _is_title_or_kin(text: str, span: Span, value: str) -> bool:
+def _is_no_name(text: str, span: Span, value: str) -> bool:
     """A title counts only before a name or its placeholder, since `Herr` or `Frau` may be a surname."""
     if value.lower() in words("titles"):
         return _NAME_FOLLOWS.match(text, span.end) is not None
-    return value.lower() in words("kin") and not names.follows_title(text, span.start)
+    is_plain_word = value.lower() in words("kin") or names.is_total(value)
+    return is_plain_word and not names.follows_title(text, span.start)
 
 
 def _is_no_mailbox(text: str, span: Span, value: str) -> bool:
@@ -101,7 +102,7 @@ def _is_no_address(text: str, span: Span, value: str) -> bool:
 LOOK_ALIKES: Sequence[tuple[Callable[[str, Span, str], bool], tuple[str, ...]]] = (
     (_is_placeholder, ()),
     (_is_public_key, ()),
-    (_is_title_or_kin, ("private_person",)),
+    (_is_no_name, ("private_person",)),
     (_is_no_address, ("ip_address",)),
     (_is_no_mailbox, ("email",)),
     (_is_nobodys_login, ("account",)),

@@ -38,6 +38,11 @@ def follows_title(text: str, start: int) -> bool:
     return word.lower() in words("titles") or word in words("relations") or word in words("kin")
 
 
+def is_total(value: str) -> bool:
+    """Whether `value` is the label of a row of sums, such as "Grand total:"."""
+    return value.lower().replace(" ", "").rstrip(":") in words("totals")
+
+
 def _key(name: str) -> str:
     # Decomposed accents are no letters, and so go with the punctuation.
     return _NOT_A_LETTER.sub("", name if name.isascii() else unicodedata.normalize("NFKD", name)).casefold()
