@@ -69,3 +69,16 @@ def test_masking_a_page_again_changes_nothing(rules_only):
     once = rules_only.redact({"text": "<ssn>536-90-4399</ssn><p>kim@gmx.de</p>", "format": "html"})
     assert once.text == "<ssn>&lt;ACCOUNT_1&gt;</ssn><p>&lt;EMAIL_1&gt;</p>"
     assert rules_only.redact({"text": once.text, "format": "html"}, once.vault).text == once.text
+
+
+@pytest.mark.parametrize("gutter", ["", "{:6}→"])
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ['  "passwords": [', '    "@",', '    "@"', "  ],", '  "tags": ["red", "green", "blue"],'],
+        ['  "password": {', '    "value": "@"', "  }"],
+    ],
+)
+def test_a_key_names_its_value_in_a_file_that_is_read_from_the_middle(mask, gutter, lines):
+    text = "\n".join(gutter.format(number) + line for number, line in enumerate(lines, 40))
+    assert mask(text.replace("@", "sunflower")) == text.replace("@", SECRET)

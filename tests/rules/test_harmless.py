@@ -58,6 +58,10 @@ HARMLESS = {
         "## [«3.87.1.4»]",
         "at «12:30:45»",
     ],
+    "payment_card": ['{"ts": «1712345678901»}'],
+    "private_address": [
+        "# Foundation, Inc., «51 Franklin Street, Fifth Floor»,\n# Boston, MA 02110-1301, USA.",
+    ],
 }
 
 VALUES = {
@@ -105,7 +109,8 @@ VALUES = {
         "«Son» scored",
         "[Removed by «Ann Lee»]",
     ],
-    "private_address": ["«Hidden Valley Road»", "«hidden valley road»"],
+    "private_address": ["«Hidden Valley Road»", "«hidden valley road»", "«51 Franklin Street», Salem"],
+    "phone": ["phone: «1712345678901»"],
     "payment_card": ["«**** **** **** 4242»", "«**** 4242 12.50»"],
     "ip_address": [
         "«10.0.0.1»",

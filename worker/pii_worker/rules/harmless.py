@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from pii_manifests import KINDS
-from pii_worker.rules import logins
+from pii_worker.rules import clues, logins
 from pii_worker.rules.network import is_nobodys_address, is_nobodys_mailbox, is_stated_version
 from pii_worker.rules.placeholders import REDACTION, is_placeholder
 from pii_worker.rules.public import is_public
@@ -24,6 +24,12 @@ _ADDRESS_LIKE = re.compile(
 )
 _WITH_PORT = re.compile(r"([\d.]+):\d+|\[([^\]]+)\](?::\d+)?")
 _EMAIL_NAME = re.compile(r"(?:[a-z]+[._]?)?[eE]-?mail(?:_?[aA]ddress)?")
+_EPOCH_MS = re.compile(r"1[2-9]\d{11}")
+# The GNU licences' notice, at the top of a great many source files.
+_LICENCE_ADDRESS = re.compile(
+    r"(?:51 Franklin|59 Temple|675 Mass)[\w\s,.*#/;-]{0,50}?"
+    r"MA[\s,*#/;]+0(?:2110-1301|2111-1307|2139)(?:[\s,*#/;]+USA)?"
+)
 _NAME_FOLLOWS = re.compile(r"\.?[ \u00a0]+<?[A-Z]")
 _UNIT = re.compile(r"<(?:REDACTED|[A-Z][A-Z0-9_]*_(?:\d{1,6}|[0-9a-f]{16}))>")
 _LABELS = frozenset(f"<{kind.upper()}>" for kind in KINDS)
@@ -66,6 +72,15 @@ def _is_nobodys_login(_text: str, _span: Span, value: str) -> bool:
     return logins.is_nobody(value) and not any(map(str.isdigit, value))
 
 
+def _is_timestamp(text: str, span: Span, value: str) -> bool:
+    is_epoch = _EPOCH_MS.fullmatch(value) is not None
+    return is_epoch and clues.nearest(text, span.start).topic in (None, "other", "thing")
+
+
+def _is_licence_address(text: str, span: Span, _value: str) -> bool:
+    return bool(_surroundings(text, span, _LICENCE_ADDRESS))
+
+
 def _stands_in(value: str) -> bool:
     return value in _LABELS or _UNIT.fullmatch(value) is not None or is_placeholder(value)
 
@@ -106,4 +121,7 @@ LOOK_ALIKES: Sequence[tuple[Callable[[str, Span, str], bool], tuple[str, ...]]] 
     (_is_no_address, ("ip_address",)),
     (_is_no_mailbox, ("email",)),
     (_is_nobodys_login, ("account",)),
+    # Privacy Filter needs these two. The built-in model does not.
+    (_is_timestamp, ("phone", "payment_card")),
+    (_is_licence_address, ("private_address",)),
 )

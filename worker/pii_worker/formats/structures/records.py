@@ -23,6 +23,8 @@ from pii_worker.vocabulary import field_names
 
 # Not `table["key"]`, which is an index.
 _START = re.compile(r"""\{\s*+["']|(?<![\w)\]])\[\s*+["'{\[]""")
+_KEY_BEFORE = re.compile(r'"([\w .-]+)": ?\Z')
+_KEY_REACH = 100
 _COLUMN_LISTS = {"columns", "cols", "fields", "header", "headers", "columnnames", "column_names", "schema"}
 _WHOLE_ESCAPES = re.compile(r"(?:[^\\]++|\\u[0-9a-fA-F]{4}|\\[^u])*+")
 _NOTHING_MORE = re.compile(r"\s*+\Z")
@@ -44,8 +46,13 @@ def find(text: str, start: int, end: int) -> Iterator[Structure]:
     """The objects and arrays in `text[start:end]`, which may be prose, a log or code."""
     while opening := _START.search(text, start, end):
         parsed = parse(text, opening.start(), end, python=True)
+        # Part of a file, as an agent reads it, may begin after the brace of the object that this is in.
+        key = _KEY_BEFORE.search(text, max(start, opening.start() - _KEY_REACH), opening.start())
+        if parsed.root and key:
+            parsed.root.key, parsed.root.begin = Node("string", *key.span(1), key.start()), key.start()
         start = max(parsed.sound_until, opening.start() + 1)
-        if parsed.root and (len(parsed.root.children) > 2 or _has_keys(parsed.root)):
+        is_named = key is not None and field_names.is_personal(key[1])
+        if parsed.root and (is_named or len(parsed.root.children) > 2 or _has_keys(parsed.root)):
             found = structure(text, parsed, _IN_PLAIN_TEXT)
             has_table = [passage[:2] for passage in found.passages] != [(found.start, found.end)]
             yield found._replace(is_certain=has_table)
@@ -62,7 +69,9 @@ def structure(text: str, parsed: Parse, writing: Writing) -> Structure:
     root = parsed.root
     assert root is not None
     walk = _Walk(text, writing)
-    walk.value(root, (), 0, None)
+    if key := root.key:
+        walk.fields.append((key.start, key.end, (writing.string,), (), None, "key"))
+    walk.value(root, (text[key.start : key.end],) if key else (), 0, None)
     segments, walk.fields = list(made(Segment, walk.fields)), []
     start, end = root.begin, parsed.sound_until
     passages = [Segment(*rest, (writing.string,)) for rest in between(start, end, _tables(root))]
