@@ -81,3 +81,8 @@ def detector():
 @pytest.mark.parametrize("case", [marked(case) for name in SETS for case in load_reports(name)])
 def test_the_built_in_model_passes_each_reported_case(detector, case):
     assert reports.faults(case, detector.detect(case["text"])) == []
+
+
+def test_the_letter_of_an_appendix_is_no_initial(detector):
+    masked = detector.redact("Ask Ada Okonkwo. See Appendix B. Okonkwo agreed.", style="label").text
+    assert masked == "Ask <PRIVATE_PERSON>. See Appendix B. <PRIVATE_PERSON> agreed."

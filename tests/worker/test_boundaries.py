@@ -54,6 +54,7 @@ def marked(case, kind):
         ("private_person", "al «Señor Ibarra» y la «Sra. Paz Ruiz»", ["Ibarra", "Paz Ruiz"]),
         ("private_person", "an «Frau Prof. Dr. Weber», «Mme Roux», «Sig.ra Neri»", ["Weber", "Roux", "Neri"]),
         ("private_person", "«M. Roux», «Don Hale», «Missy Lund»", ["M. Roux", "Don Hale", "Missy Lund"]),
+        ("private_person", "See Annex «C. Roux» agreed, and so did «C. Weber».", ["Roux", "C. Weber"]),
         ("common_secret", "it is «t5Gq;»", ["t5Gq;"]),
         ("private_date", "born 1«979-11-02»", ["1979-11-02"]),
         ("private_date", "build 7-«1979-11-02»", ["1979-11-02"]),

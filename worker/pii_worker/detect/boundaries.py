@@ -40,6 +40,8 @@ _LETTERS = re.compile(rf"(?:[^\W\d_{UNSPACED}]|[\u0300-\u036f])*")
 _DIGITS = re.compile(r"[0-9]*")
 _TITLE = "|".join(re.escape(title) for title in sorted(vocabulary.words("titles")))
 _TITLES = re.compile(rf"(?:(?i:{_TITLE})\.?[ \u00a0]+)+(?=\w)")
+_LETTERED = re.compile(rf"\b(?i:{'|'.join(sorted(vocabulary.words('lettered')))}) \Z")
+_INITIAL = re.compile(r"[A-Z]\. +(?=\w)")
 _NAME_HEAD = re.compile(r"\b(?:[OD]['’]|[A-Z][a-z]+-)\Z")
 _NAME_TAIL = re.compile(rf"(?:-|(?<=\b[OD])['’])[A-Z][^\W\d_A-Z{UNSPACED}]+")
 
@@ -191,6 +193,8 @@ def _person(text: str, start: int, end: int) -> Range:
     start, end = whole_words(text, start, end)
     titles = _TITLES.match(text, start, end)
     start = titles.end() if titles else start
+    if (initial := _INITIAL.match(text, start, end)) and _LETTERED.search(text, max(0, start - 16), start):
+        start = initial.end()
     head = _NAME_HEAD.search(text, max(0, start - 32), start) if text[start].isupper() else None
     tail = _NAME_TAIL.match(text, end, end + 32)
     return head.start() if head else start, tail.end() if tail else end
