@@ -60,3 +60,8 @@ def test_a_value_in_the_last_row_is_masked_in_the_first(engine):
     assert "k8Wz3vQpX" in streamed(engine, text, "csv")
     assert "k8Wz3vQpX" not in streamed(engine, text, "csv", twice=True, detect=detect)
     assert sum(window.endswith("k8Wz3vQpX\n") for window in read) == 1
+
+
+def test_a_window_may_begin_in_the_padding_of_a_row():
+    text = "pin,qty\n" + " " * 20_000 + "4821,3\n"
+    assert FORMATS["csv"].read(text).resume(15_000) == (15_000, "pin,qty\n")

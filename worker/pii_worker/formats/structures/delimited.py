@@ -157,6 +157,8 @@ def _resume(text: str, rows: Sequence[Row], grid: Grid, separator: str, preamble
             return row.start, opening
         column = max(0, bisect_right(row.cells, offset, key=lambda cell: cell.start) - 1)
         cell = row.cells[column]
+        if offset < cell.start:  # In the padding before the first cell.
+            return offset, opening
         if column and grid.headings[index][0].role == "name":  # The names are down the side.
             opening += text[row.start : row.cells[1].start].rpartition(separator)[0]
         opening += separator * column
