@@ -2,6 +2,7 @@
 
 import pytest
 
+from pii_worker.detect.namesakes import is_public_figure
 from pii_worker.rules import is_harmless
 from pii_worker.text.spans import Span
 
@@ -43,6 +44,7 @@ HARMLESS = {
         "«<EMPLOYEE_ID_3>»",
         "al «Señor» <PRIVATE_PERSON_1>",
         "y la «Sra». Ruiz",
+        "«господин» Орлов",
         "Relationship: «Brother»",
         "ask «mum» first",
     ],
@@ -107,11 +109,25 @@ VALUES = {
         "«Herr» <herr@fjord.no>",
         "Mrs «Brother»",
         "«Son» scored",
+        "«Herr» <EMAIL_1>",
         "[Removed by «Ann Lee»]",
     ],
-    "private_address": ["«Hidden Valley Road»", "«hidden valley road»", "«51 Franklin Street», Salem"],
+    "private_address": [
+        "«Hidden Valley Road»",
+        "«hidden valley road»",
+        "«51 Franklin Street», Salem",
+        "# Copyright 2019 Tessel Ltd.\n# Customer: «4 Quay Street, Cork»",
+        "# Copyright 2019 Tessel Ltd.\n\n# ships to «4 Quay Street, Cork»",
+        "// Copyright 2019 Tessel Ltd.\nhome = '«4 Quay Street, Cork»'",
+        "* Copyright claim by my aunt\n* She lives at «4 Quay Street, Cork»",
+    ],
     "phone": ["phone: «1712345678901»"],
-    "payment_card": ["«**** **** **** 4242»", "«**** 4242 12.50»"],
+    "payment_card": [
+        "«**** **** **** 4242»",
+        "«4539 1488 0343 6460 12.50»",
+        "«4539148803436460 9.99»",
+        "«**** 4242 12.50»",
+    ],
     "ip_address": [
         "«10.0.0.1»",
         "«203.0».113.9",
@@ -142,3 +158,9 @@ def test_harmless(label, marked):
 @pytest.mark.parametrize(("label", "marked"), cases(VALUES))
 def test_kept(label, marked):
     assert not judge(label, marked)
+
+
+@pytest.mark.parametrize(("before", "is_listed"), [("Mother ", True), ("I told Mother. ", False)])
+def test_a_title_in_the_last_sentence_makes_nobody_famous(before, is_listed):
+    name = Span(len(before), len(before) + len("Teresa"), "private_person")
+    assert is_public_figure(f"{before}Teresa came.", name) == is_listed

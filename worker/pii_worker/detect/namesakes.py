@@ -10,7 +10,7 @@ from pii_worker.vocabulary import names, words
 
 _REACH = 40
 _NEARBY = 200
-_TITLE = re.compile(rf"\b(?:{'|'.join(sorted(words('titles_of_figures')))})\.? \Z")
+_TITLE = re.compile(rf"\b(?:{'|'.join(map(re.escape, sorted(words('titles_of_figures'))))}) \Z")
 _LABEL = re.compile(r"""(?:[:=：]|<\w+>)[ \t]*["'“]?\Z""")
 _END_OF_VALUE = re.compile(r"""["'”]|[ \t]*(?:[\r\n,;&<(|]|\Z)""")
 _CODE_BEFORE = r"\b(?:import|install|run|npx|uvx) |`|(?<![\w.])\."

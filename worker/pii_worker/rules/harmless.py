@@ -30,7 +30,7 @@ _LICENCE_ADDRESS = re.compile(
     r"(?:51 Franklin|59 Temple|675 Mass)[\w\s,.*#/;-]{0,50}?"
     r"MA[\s,*#/;]+0(?:2110-1301|2111-1307|2139)(?:[\s,*#/;]+USA)?"
 )
-_NAME_FOLLOWS = re.compile(r"\.?[ \u00a0]+<?[A-Z]")
+_AFTER_TITLE = re.compile(r"\.?[ \u00a0]+(?:<(?=PRIVATE_PERSON))?(\w)")
 _UNIT = re.compile(r"<(?:REDACTED|[A-Z][A-Z0-9_]*_(?:\d{1,6}|[0-9a-f]{16}))>")
 _LABELS = frozenset(f"<{kind.upper()}>" for kind in KINDS)
 # These are placeholders for a password, but somebody's name.
@@ -58,7 +58,8 @@ def _is_public_key(text: str, span: Span, _value: str) -> bool:
 def _is_no_name(text: str, span: Span, value: str) -> bool:
     """A title counts only before a name or its placeholder, since `Herr` or `Frau` may be a surname."""
     if value.lower() in words("titles"):
-        return _NAME_FOLLOWS.match(text, span.end) is not None
+        following = _AFTER_TITLE.match(text, span.end)
+        return following is not None and following[1].isupper()
     is_plain_word = value.lower() in words("kin") or names.is_total(value)
     return is_plain_word and not names.follows_title(text, span.start)
 
