@@ -13,20 +13,23 @@ from pii_worker import InferenceError, ModelError, Text
 from pii_worker.engine import Engine
 from pii_worker.model.loading import BUILTIN
 from pii_worker.model.reader import Screening
-from pii_worker.model.screen import SCREEN_FILE, Screen, is_settled, plan_stretches
+from pii_worker.model.screen import SCREEN_FILE, Hits, Screen, is_settled, plan_stretches
 from pii_worker.model.windows import Window
 from pii_worker.monitor import Monitor
 
 CODE = Path(sysconfig.get_path("stdlib"), "selectors.py").read_text(encoding="utf-8")
 WINDOW = Window(100, 290, 116, 274)
+LONG_TEXT_WINDOW = 78
 
 
 class HitsOn:
+    logit = -1.0  # A hit, but not a strong one.
+
     def __init__(self, ids):
         self.ids = ids
 
     def run(self, _outputs, feed):
-        return [np.where(np.isin(feed["input_ids"], self.ids), 9.0, -9.0)]
+        return [np.where(np.isin(feed["input_ids"], self.ids), self.logit, -9.0)]
 
 
 def screened(folder, words="Alice"):
@@ -64,7 +67,27 @@ def test_the_model_is_spared_the_rest(standin):
     engine, text = screened(standin()), lines(2000, 400)
     inferred = cost(engine, text)
     assert 0 < inferred < 0.15 * engine.tokens_read
-    assert engine.tokens_read - inferred <= engine.model().tokens_screened_out < 0.95 * engine.tokens_read
+    read = engine.tokens_read - engine.model().tokens_screened_out
+    assert LONG_TEXT_WINDOW * text.count("Alice") <= read <= inferred
+
+
+@pytest.mark.parametrize("screen", [None, False])
+def test_only_a_long_text_is_read_in_short_windows(standin, screen):
+    engine, lengths = screened(standin()), []
+    graph = engine.model().inference.graph
+    graph.run = lambda windows, run=graph.run: lengths.extend(map(len, windows)) or run(windows)
+    values(engine, "word " * 150 + "Alice", screen=screen)
+    assert lengths == [151]
+    values(engine, lines(300, 9), screen=screen)
+    assert max(lengths[1:]) == LONG_TEXT_WINDOW
+
+
+def test_a_strong_hit_has_its_window_read_without_a_stretch_first(standin):
+    doubtful, sure, text = screened(standin()), screened(standin()), lines(2000, 400)
+    sure.model()._screening.load()._session.logit = 2.0
+    inferred = cost(sure, text)
+    assert inferred % LONG_TEXT_WINDOW == 0
+    assert 0 < inferred < cost(doubtful, text)
 
 
 def test_a_short_text_is_read_whole_and_rules_read_everything(standin):
@@ -102,10 +125,13 @@ def test_a_failing_screen_fails_the_request(standin):
         values(engine, lines(500, 99))
 
 
-def test_few_hits_give_stretches_and_many_the_window():
-    assert plan_stretches(WINDOW, np.array([20, 400])) == []
-    assert plan_stretches(WINDOW, np.arange(120, 270, 20)) == [WINDOW]
-    first, second = plan_stretches(WINDOW, np.array([130, 133, 250]))
+def test_few_hits_give_stretches_and_many_or_a_strong_one_the_window():
+    def plan(every, strong=()):
+        return plan_stretches(WINDOW, Hits(np.array(every), np.array(strong, int)))
+
+    assert plan([20, 400], strong=[20, 400]) == []
+    assert plan(range(120, 270, 20)) == plan([130], strong=[130]) == [WINDOW]
+    first, second = plan([130, 133, 250])
     assert first.start < first.keep_start < 130 < 133 < first.keep_end < first.end < second.start
 
 

@@ -36,8 +36,9 @@ from pii_worker.text.spans import Range, Span
 
 # How many tokens of a block's margins the model reads.
 _CONTEXT_TOKENS = 16
-# Behind the screen, a model with long windows gets short ones, or one doubt would have it read a whole block.
-_SCREENED_CAPACITY, _SCREENED_OVERLAP = 254, 48
+# In a long text, each doubt that the screen raises costs a whole window, so windows are kept short.
+# These are their capacity and overlap, for the built-in model, and at most for another behind the screen.
+_OWN_WINDOWS, _SCREENED_WINDOWS = (78, 16), (254, 48)
 # The logit of every label but O, for a token that was not read.
 _UNREAD = -100.0
 _ENTITY_BYTES = 160
@@ -118,6 +119,10 @@ class Model:
         self._screening = screening
         self._lock = threading.Lock()
 
+    @property
+    def _has_own_screen(self) -> bool:
+        return self._screening is not None and self._screening.is_own
+
     def lead_in(self, context: str | None) -> str:
         """What this model reads before a text that has `context`."""
         if not context:
@@ -146,7 +151,7 @@ class Model:
             screen: Whether long texts are screened first. None means: if the model has a screen of its own.
             known: For each text, the ranges that are reported anyway, and so need not wake the model.
         """
-        has_own_screen = self._screening is not None and self._screening.is_own
+        has_own_screen = self._has_own_screen
         screening = self._screening if (has_own_screen if screen is None else screen) else None
         if has_own_screen:
             texts = list(map(recased, texts))
@@ -222,16 +227,17 @@ class Model:
             start = max(first - _CONTEXT_TOKENS, 0)
             tokens = Tokens(*(column[start : last + _CONTEXT_TOKENS] for column in tokens))
             own = slice(first - start, last - start)
-        capacity, overlap = self._graph.capacity, self.manifest.stride
-        if screening is None or not len(tokens.ids) or (is_whole and len(tokens.ids) <= SHORT_TOKENS):
-            windows = plan_windows(len(tokens.ids), capacity, overlap)
+        is_long = len(tokens.ids) > (SHORT_TOKENS if is_whole else 0)
+        shape = self._graph.capacity, self.manifest.stride
+        if is_long and (screening or self._has_own_screen):
+            longest = _OWN_WINDOWS if self._has_own_screen else _SCREENED_WINDOWS
+            shape = longest if shape[0] > longest[0] else shape
+        windows = plan_windows(len(tokens.ids), *shape)
+        if screening is None or not is_long:
             return _Plan(tokens, own, [Job(tokens.ids, window, [window]) for window in windows])
-        if capacity > _SCREENED_CAPACITY:
-            capacity, overlap = _SCREENED_CAPACITY, _SCREENED_OVERLAP
         with self._lock:
             screen = screening.load()
         hits = screen.hits(block.text, tokens, task.known, monitor)
-        windows = plan_windows(len(tokens.ids), capacity, overlap)
         return _Plan(
             tokens, own, [Job(tokens.ids, window, plan_stretches(window, hits)) for window in windows]
         )

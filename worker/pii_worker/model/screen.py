@@ -6,14 +6,14 @@ they are without a screen, and then each is read in the cheapest way that its hi
 - With no hit, it is not read.
 - With few, only short stretches around them are read, and usually the model is sure that they hold nothing.
   If not, the whole window is read after all, since what it reports depends on how much context it has.
-- With many, it is read whole at once.
+- With many, or with a strong one, it is read whole at once.
 
 So the screen changes a result only by missing a value, which is what its threshold is set against.
 """
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,9 +29,9 @@ SCREEN_FILE = "screen.onnx"
 # A text this short, such as a typed prompt, is read whole: the screen could save little on it.
 SHORT_TOKENS = 190
 
-Hits = NDArray[np.intp]
-
 _THRESHOLD = 0.06
+# Above this, a stretch would too seldom settle the matter to save time, and might hide a value.
+_STRONG = 0.4
 # The model is asked about tokens this far from a hit, and it reads some context beyond that.
 _REACH = 4
 _CONTEXT = 6
@@ -39,6 +39,13 @@ _CONTEXT = 6
 _LENGTH_STEP = 8
 _MOST_IN_STRETCHES = 0.65
 _SURE = 0.8
+
+
+class Hits(NamedTuple):
+    """The sorted indexes of the tokens that may belong to a value, and of those that are likely to."""
+
+    every: NDArray[np.intp]
+    strong: NDArray[np.intp]
 
 
 class Screen:
@@ -49,22 +56,26 @@ class Screen:
         self._tokenizer = tokenizer
 
     def hits(self, text: str, tokens: Tokens, known: Sequence[Range], monitor: Monitor) -> Hits:
-        """The indexes of those of the main model's `tokens` of `text` that may belong to a value.
+        """Those of the main model's `tokens` of `text` that may belong to a value.
 
         A token inside one of the `known` ranges is never a hit, since that value is reported anyway.
         """
         monitor.check()
         own = tokens if self._tokenizer is None else self._tokenizer.encode([text], monitor)[0]
-        is_hit = self._logits(own) > math.log(_THRESHOLD / (1 - _THRESHOLD))
+        logits = self._logits(own)
         for start, end in known:
             # A token may take in the space before it.
-            is_hit[np.searchsorted(own.ends, start, "right") : np.searchsorted(own.ends, end, "right")] = (
-                False
-            )
-        if own is tokens:
-            return np.flatnonzero(is_hit)
-        places = np.concatenate([own.starts[is_hit], own.ends[is_hit] - 1])
-        return np.unique(np.minimum(np.searchsorted(tokens.ends, places, "right"), len(tokens.ids) - 1))
+            first, last = np.searchsorted(own.ends, (start, end), "right")
+            logits[first:last] = -np.inf
+
+        def above(probability: float) -> NDArray[np.intp]:
+            is_hit = logits > math.log(probability / (1 - probability))
+            if own is tokens:
+                return np.flatnonzero(is_hit)
+            places = np.concatenate([own.starts[is_hit], own.ends[is_hit] - 1])
+            return np.unique(np.minimum(np.searchsorted(tokens.ends, places, "right"), len(tokens.ids) - 1))
+
+        return Hits(above(_THRESHOLD), above(_STRONG))
 
     def _logits(self, tokens: Tokens) -> Floats:
         if not len(tokens.ids):
@@ -81,10 +92,11 @@ class Screen:
 
 
 def plan_stretches(window: Window, hits: Hits) -> list[Window]:
-    """What to read first of `window`, given the sorted `hits` of its text: nothing, stretches or itself."""
-    first, last = np.searchsorted(hits, (window.keep_start - _REACH // 2, window.keep_end + _REACH // 2))
+    """What to read first of `window`, given the `hits` of its text: nothing, stretches or itself."""
+    if _within(window, hits.strong):
+        return [window]
     runs: list[list[int]] = []
-    for hit in hits[first:last].tolist():
+    for hit in _within(window, hits.every):
         if runs and hit - runs[-1][1] <= 2 * (_REACH + _CONTEXT):
             runs[-1][1] = hit
         else:
@@ -92,6 +104,11 @@ def plan_stretches(window: Window, hits: Hits) -> list[Window]:
     stretches = [_around(first_hit, last_hit, window) for first_hit, last_hit in runs]
     length = sum(stretch.end - stretch.start for stretch in stretches)
     return [window] if length > _MOST_IN_STRETCHES * (window.end - window.start) else stretches
+
+
+def _within(window: Window, hits: NDArray[np.intp]) -> list[int]:
+    first, last = np.searchsorted(hits, (window.keep_start - _REACH // 2, window.keep_end + _REACH // 2))
+    return list(hits[first:last].tolist())
 
 
 def _around(first_hit: int, last_hit: int, window: Window) -> Window:
