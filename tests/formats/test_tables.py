@@ -158,6 +158,7 @@ def test_most_cells_speak_for_the_rest(mask):
         "Give us your name, email, phone\nand address, and then, please, wait.\n",
         'cursor.execute("INSERT INTO users (surname, password) VALUES (%s, %s)", row)',
         "cursor.execute(\"INSERT INTO users (surname, password) VALUES ('%s', '{password}')\")",
+        'show((Stream *)log,"Password");\nshow((Stream *)out,step_2a);\n',
     ],
 )
 def test_what_only_looks_like_a_table_of_values_stays(mask, text):

@@ -38,6 +38,8 @@ def marked(case, kind):
         ("common_secret", "it is «Tr0ub»4dor&3. Thanks", ["Tr0ub4dor&3"]),
         ("common_secret", "it is **«hunt»er2**!", ["hunter2"]),
         ("common_secret", "redis://app:«s3cr»et@cache:6379", ["s3cret"]),
+        ("common_secret", "export KEY=«t5Gq8x &»& make", ["t5Gq8x"]),
+        ("common_secret", "echo «t5Gq8x& |» login", ["t5Gq8x&"]),
         ("common_secret", "?token=«abc»123&page=2", ["abc123"]),
         ("phone", "手机：1«3512340987»。", ["13512340987"]),
         ("phone", "No. 9«876543210987654»", ["876543210987654"]),

@@ -33,6 +33,7 @@ _ISO_DATE = re.compile(r"[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])")
 _ASSIGNMENT = re.compile(
     r"""["']?[A-Za-z_][\w.-]{0,127}["']?[ \t]{0,8}(?:=>?|:=?)[ \t]{0,8}(["'])""", re.ASCII
 )
+_SHELL_OPERATOR = re.compile(r"(?<=\S) [&|]{1,2}\Z")
 _PLAIN_SECRET = _ALNUM + "_-"
 _SECRET_MARKS = "!#$%^&*+~"
 _PHONE = re.compile(r"\D*(?:[0-9]\D*){7,15}")
@@ -143,6 +144,8 @@ def _email(text: str, start: int, end: int) -> Range:
 
 
 def _secret(text: str, start: int, end: int) -> Range:
+    if operator := _SHELL_OPERATOR.search(text, start, end):
+        end = operator.start()
     value = text[start:end]
     if value.strip(_PLAIN_SECRET + _SECRET_MARKS + "@./=") or not any(map(str.isalnum, value)):
         return start, end

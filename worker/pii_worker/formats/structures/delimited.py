@@ -39,7 +39,7 @@ _double_quotes = methodcaller("replace", '"', '""')
 _QUOTED = Syntax(_DOUBLED_QUOTE, _double_quotes, write=_double_quotes)
 _QUOTED_BODY = re.compile(r'(?:[^"]++|"")*+')
 # JSON, code and markup have separators too.
-_NO_ROW = re.compile(r"""^\s*(?:[\[{<]|//)|["']\s*:|[=({]\s*["'\[{]|\w\([^(),]*+,|[{(]$|\w=\S""")
+_NO_ROW = re.compile(r"""^\s*(?:[\[{<]|//)|["']\s*:|[=({]\s*["'\[{]|\w\([^(),]*+,|[{(]$|\w=\S|^[^;]*\);$""")
 _COLUMN_NAME = re.compile(r"(?!\d)[\w .#@/()%-]*")
 _MOST_LINES_SKIPPED = 2
 
