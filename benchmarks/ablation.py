@@ -43,7 +43,7 @@ def _drops() -> Iterator[tuple[str, AbstractContextManager[Any]]]:
     for entry in harmless.LOOK_ALIKES:
         rest = [other for other in harmless.LOOK_ALIKES if other is not entry]
         yield f"suppress: {entry[0].__name__[4:]}", patch.object(harmless, "LOOK_ALIKES", rest)
-    for name in ("is_public_figure", "is_software"):
+    for name in ("is_public_figure", "is_software", "is_eponym"):
         yield f"suppress: {name[3:]}", patch.object(namesakes, name, lambda *_: False)
     yield "suppress: the lower threshold for full names", patch.object(suppress, "_FULL_NAME_SHARE", 1)
     yield "recur: parts of names", patch.object(known, "_name_parts", lambda _: [])

@@ -8,7 +8,7 @@ from statistics import fmean
 
 from msgspec.structs import replace
 
-from benchmarks.quality import languages, places, questions, real_code, reports, sets
+from benchmarks.quality import genres, languages, places, questions, real_code, reports, sets
 from benchmarks.rules.reports import SETS
 from pii_manifests import PiiError, command
 from pii_trainer.evaluation import Counts, Mistake, Scores, mistakes, score
@@ -31,7 +31,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         nargs="+",
         default=[""],
         metavar="NAME",
-        help="sets by the start of their name, languages, questions, places or code",
+        help="sets by the start of their name, languages, questions, places, genres or code",
     )
     add("--half", choices=("test", "tuning"), default="test", help="of the languages' sets (default: test)")
     add("--code-kb", type=command.whole_number(1), default=400, help="code from each corpus (default: 400)")
@@ -52,7 +52,8 @@ def _run(options: argparse.Namespace) -> int:
     chosen = [labelled for labelled in sets.labelled_sets(folder) if labelled.name.startswith(only)]
     case_sets = [name for name in SETS if name.startswith(only)]
     tables = [name for name in ("languages", "questions", "places") if folder and name.startswith(only)]
-    if not (chosen or case_sets or tables or "code".startswith(only)):
+    tables += [name for name in ("genres", "code") if name.startswith(only)]
+    if not (chosen or case_sets or tables):
         raise PiiError("--only matches nothing; see --help for what it takes")
 
     policy = Policy.load(options.policy) if options.policy else None
@@ -70,9 +71,11 @@ def _run(options: argparse.Namespace) -> int:
     # Of the models that can be installed, only the built-in one is sure to know these kinds.
     if "places" in tables and (options.manifest is None or only != ("",)):
         _table(places.HEADING, list(places.rows(detector, folder)), words=2)
+    if "genres" in tables:
+        _table(genres.HEADING, list(genres.rows(detector)))
     for name in case_sets:
         _score_reports(detector, name, options.errors)
-    if "code".startswith(only):
+    if "code" in tables:
         _score_code(detector, options.code_kb * 1000, options.code_seed, options.errors)
     return 0
 

@@ -44,6 +44,14 @@ def test_each_set_is_scored_on_the_kinds_that_it_labels(tmp_path, capsys):
     assert everything.endswith("| 1 of 1 (100.0%) |")
 
 
+def test_genres_count_names_apart_from_other_values(tmp_path, capsys):
+    (tmp_path / "deny.toml").write_text('model = false\n[deny]\nprivate_person = ["Imelda", "Apgar"]')
+    assert main([f"--policy={tmp_path / 'deny.toml'}", "--only", "genres"]) == 0
+    clinical, mail = capsys.readouterr().out.strip().splitlines()[2:]
+    assert clinical.endswith("| 1 of 40 (2.5%) |")
+    assert mail == "| mail | 24 | 1 of 72 | 13 of 84 | - |"
+
+
 def test_names_are_scored_for_each_language(tmp_path, capsys):
     rows = [
         {"text": f"{number}: Ana und Bo", "spans": [{"start": 3, "end": 6, "label": "private_person"}]}
@@ -86,3 +94,15 @@ def test_the_built_in_model_passes_each_reported_case(detector, case):
 def test_the_letter_of_an_appendix_is_no_initial(detector):
     masked = detector.redact("Ask Ada Okonkwo. See Appendix B. Okonkwo agreed.", style="label").text
     assert masked == "Ask <PRIVATE_PERSON>. See Appendix B. <PRIVATE_PERSON> agreed."
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("Apply a Hann window to the signal.", []),
+        ("Have Beck sign the waiver before Friday.", ["Beck"]),
+        ("I asked Wilson how he feels; Wilson's disease has spread to the liver.", ["Wilson", "Wilson"]),
+    ],
+)
+def test_an_eponym_is_left_alone_but_not_its_namesake(detector, text, names):
+    assert [text[span.start : span.end] for span in detector.detect(text)] == names

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pii_worker.detect.namesakes import is_public_figure
+from pii_worker.detect.namesakes import is_eponym, is_public_figure
 from pii_worker.rules import is_harmless
 from pii_worker.text.spans import Span
 
@@ -47,6 +47,8 @@ HARMLESS = {
         "«господин» Орлов",
         "Relationship: «Brother»",
         "ask «mum» first",
+        "__all__ = ['«tril»', 'triu']",
+        '__all__ += (\n    "ones",\n    "«vander»",\n)',
     ],
     "ip_address": [
         "«127.0.0.1»",
@@ -100,6 +102,8 @@ VALUES = {
     "private_person": [
         "«<Alice>» hi",
         "«Nil»",
+        "__all__ = ['owners']\nowners = ['«ines»', 'ruth']",
+        "__all__ = ['«Ines Roca»']",
         "<«Li»> hello",
         "Mr «True»",
         "«<JOHN>»",
@@ -164,3 +168,22 @@ def test_kept(label, marked):
 def test_a_title_in_the_last_sentence_makes_nobody_famous(before, is_listed):
     name = Span(len(before), len(before) + len("Teresa"), "private_person")
     assert is_public_figure(f"{before}Teresa came.", name) == is_listed
+
+
+@pytest.mark.parametrize(
+    ("marked", "score", "is_term"),
+    [
+        ("stage II «Hodgkin» lymphoma", 0.6, True),
+        ("«Graves»' Disease", 0.6, True),
+        ("«Meniere»’s disease", 0.6, True),
+        ("«Guillain Barré» syndrome", 0.6, True),
+        ("«Hodgkin» rang today", 0.6, False),
+        ("«Novak»'s disease", 0.6, False),
+        ("«Ann Wilson»'s disease", 0.6, False),
+        ("Mr «Wilson»'s disease", 0.6, False),
+        ("Did «Murphy» sign the lease?", 0.75, False),
+    ],
+)
+def test_an_eponym_is_a_whole_listed_term_that_the_model_doubts(marked, score, is_term):
+    name = Span(marked.index("«"), marked.index("»") - 1, "private_person", score)
+    assert is_eponym(marked.replace("«", "").replace("»", ""), name) == is_term

@@ -16,6 +16,9 @@ _END_OF_VALUE = re.compile(r"""["'”]|[ \t]*(?:[\r\n,;&<(|]|\Z)""")
 _CODE_BEFORE = r"\b(?:import|install|run|npx|uvx) |`|(?<![\w.])\."
 _CODE_AFTER = r"file\b| --?\w|\.(?:json|toml|ya?ml|md)\b"
 _WORD = re.compile(r"[A-Za-z][\w+#]*")
+_NOUN_AFTER = re.compile(r"(?:['’]s?)? ([A-Za-z]+)")
+# In "Did Murphy sign the lease?" the model is surer than this.
+_DOUBTFUL = 0.7
 
 
 def is_public_figure(text: str, name: Span) -> bool:
@@ -40,6 +43,13 @@ def is_software(text: str, name: Span) -> bool:
         return False
     nearby = text[max(0, name.start - _NEARBY) : name.end + _NEARBY]
     return _stands_in_code(word, nearby) or _is_among_programs(word, nearby)
+
+
+def is_eponym(text: str, name: Span) -> bool:
+    """Whether `name` begins a listed term, and neither its score nor a title shows a person."""
+    noun = _NOUN_AFTER.match(text, name.end)
+    is_term = noun is not None and names.is_eponym(text[name.start : name.end], noun[1])
+    return is_term and name.score < _DOUBTFUL and not names.follows_title(text, name.start)
 
 
 def _is_under_label(text: str, name: Span) -> bool:

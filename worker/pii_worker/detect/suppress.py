@@ -60,6 +60,8 @@ def _is_listed(text: str, name: Span, policy: CompiledPolicy) -> bool:
     is_person = name.label == "private_person"
     if is_person and policy.keeps_public_figures and namesakes.is_public_figure(text, name):
         return True
+    if is_person and policy.uses_rules and namesakes.is_eponym(text, name):
+        return True
     # In `ruff@latest`, a program stands where a login might.
     return (is_person or name.label == "account") and policy.uses_rules and namesakes.is_software(text, name)
 

@@ -7,7 +7,7 @@
 | `field_names.toml` | the names of columns and keys |
 | `words.toml` | shorter lists, such as titles and the accounts that are nobody's |
 | `ordinary_words.txt` | English words that are no name or secret by themselves |
-| `public_figures.txt`, `software*.txt` | the names that are left alone |
+| `public_figures.txt`, `software*.txt`, `eponyms.toml` | the names that are left alone |
 
 The other files, and the rules' patterns, take terms in as `<<password>>` or, by language, `<<password.de>>`.
 """

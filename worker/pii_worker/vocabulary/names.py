@@ -1,10 +1,11 @@
-"""The lists of public figures and of software, and the titles that show a person."""
+"""The lists of public figures, software and eponyms, and the titles that show a person."""
 
 import re
 import unicodedata
 from functools import cache
+from itertools import product
 
-from pii_worker.vocabulary import is_ordinary, read_lines, words
+from pii_worker.vocabulary import is_ordinary, read_lines, read_table, words
 
 _NOT_A_LETTER = re.compile(r"[\W_]+")
 _WORD_BEFORE = re.compile(r"([^\W\d_]+)[.,]? \Z")
@@ -19,6 +20,11 @@ def is_public_figure(name: str) -> bool:
 def is_software(name: str) -> bool:
     """Whether a well-known program, service, font or algorithm is called `name`."""
     return len(name) <= _LONGEST_NAME and (_key(name) in _listed("software") or is_also_personal(name))
+
+
+def is_eponym(name: str, noun: str) -> bool:
+    """Whether `name` and the `noun` after it are a listed term, such as Hodgkin lymphoma."""
+    return len(name) <= _LONGEST_NAME and (_key(name), noun.lower()) in _eponyms()
 
 
 def is_also_personal(name: str) -> bool:
@@ -51,3 +57,9 @@ def _key(name: str) -> str:
 @cache
 def _listed(name: str) -> frozenset[str]:
     return frozenset(map(_key, read_lines(name)))
+
+
+@cache
+def _eponyms() -> frozenset[tuple[str, str]]:
+    groups = read_table("eponyms").items()
+    return frozenset(pair for nouns, its in groups for pair in product(map(_key, its.split()), nouns.split()))
