@@ -106,3 +106,10 @@ def test_the_letter_of_an_appendix_is_no_initial(detector):
 )
 def test_an_eponym_is_left_alone_but_not_its_namesake(detector, text, names):
     assert [text[span.start : span.end] for span in detector.detect(text)] == names
+
+
+def test_the_exports_of_a_module_are_no_list_of_people(detector):
+    words = ["tril", "triu", "vander", "kron", "ogrid", "mgrid", "nditer", "asinh", "flipud", "matmul"]
+    people = ["ines", "ruth", "marek", "tomas", "helga", "imran", "keiko", "pablo", "sanna", "yusuf"]
+    text = f"__all__ = {words}\n__all__ += {words}\nowners = {people}\n"
+    assert [text[span.start : span.end] for span in detector.detect(text)] == people

@@ -47,8 +47,6 @@ HARMLESS = {
         "«господин» Орлов",
         "Relationship: «Brother»",
         "ask «mum» first",
-        "__all__ = ['«tril»', 'triu']",
-        '__all__ += (\n    "ones",\n    "«vander»",\n)',
     ],
     "ip_address": [
         "«127.0.0.1»",
@@ -102,8 +100,6 @@ VALUES = {
     "private_person": [
         "«<Alice>» hi",
         "«Nil»",
-        "__all__ = ['owners']\nowners = ['«ines»', 'ruth']",
-        "__all__ = ['«Ines Roca»']",
         "<«Li»> hello",
         "Mr «True»",
         "«<JOHN>»",

@@ -32,9 +32,6 @@ _LICENCE_ADDRESS = re.compile(
 )
 _AFTER_TITLE = re.compile(r"\.?[ \u00a0]+(?:<(?=PRIVATE_PERSON))?(\w)")
 _UNIT = re.compile(r"<(?:REDACTED|[A-Z][A-Z0-9_]*_(?:\d{1,6}|[0-9a-f]{16}))>")
-# The opening of a Python module's list of exports, as far as a quote that opens an entry.
-_EXPORTS = re.compile(r"""__all__ ?\+?= ?[\[(](?:[\s,]|(["'])\w+\1)*+["']""")
-_LONGEST_EXPORTS = 4096
 _LABELS = frozenset(f"<{kind.upper()}>" for kind in KINDS)
 # These are placeholders for a password, but somebody's name.
 _NAMES = frozenset({"nil", "null", "true", "none", "hidden", "todo"})
@@ -74,12 +71,6 @@ def _is_no_mailbox(text: str, span: Span, value: str) -> bool:
 
 def _is_nobodys_login(_text: str, _span: Span, value: str) -> bool:
     return logins.is_nobody(value) and not any(map(str.isdigit, value))
-
-
-def _is_export(text: str, span: Span, value: str) -> bool:
-    """The model takes a list of short, odd words for a list of people."""
-    start = text.rfind("__all__", max(0, span.start - _LONGEST_EXPORTS), span.start)
-    return start >= 0 and value.isidentifier() and _EXPORTS.fullmatch(text, start, span.start) is not None
 
 
 def _is_timestamp(text: str, span: Span, value: str) -> bool:
@@ -131,7 +122,6 @@ LOOK_ALIKES: Sequence[tuple[Callable[[str, Span, str], bool], tuple[str, ...]]] 
     (_is_no_address, ("ip_address",)),
     (_is_no_mailbox, ("email",)),
     (_is_nobodys_login, ("account",)),
-    (_is_export, ("private_person", "account")),
     # Privacy Filter needs these two. The built-in model does not.
     (_is_timestamp, ("phone", "payment_card")),
     (_is_licence_address, ("private_address",)),

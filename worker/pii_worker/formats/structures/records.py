@@ -21,8 +21,8 @@ from pii_worker.formats.structures.json_tree import Node, Parse, parse
 from pii_worker.formats.syntax import JSON_NUMBER, JSON_STRING, Syntax, decoded
 from pii_worker.vocabulary import field_names
 
-# Not `table["key"]`, which is an index.
-_START = re.compile(r"""\{\s*+["']|(?<![\w)\]])\[\s*+["'{\[]""")
+# Not `table["key"]`, which is an index, nor a Python module's exports, which one by one look like people.
+_START = re.compile(r"""\{\s*+["']|(?<![\w)\]])\[(?<!__all__ = \[)(?<!__all__ \+= \[)\s*+["'{\[]""")
 _KEY_BEFORE = re.compile(r'"([\w .-]+)": ?\Z')
 _KEY_REACH = 100
 _COLUMN_LISTS = {"columns", "cols", "fields", "header", "headers", "columnnames", "column_names", "schema"}
