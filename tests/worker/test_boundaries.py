@@ -40,6 +40,7 @@ def marked(case, kind):
         ("common_secret", "redis://app:«s3cr»et@cache:6379", ["s3cret"]),
         ("common_secret", "export KEY=«t5Gq8x &»& make", ["t5Gq8x"]),
         ("common_secret", "echo «t5Gq8x& |» login", ["t5Gq8x&"]),
+        ("common_secret", 'pass: «" &"»', [" &"]),
         ("common_secret", "?token=«abc»123&page=2", ["abc123"]),
         ("phone", "手机：1«3512340987»。", ["13512340987"]),
         ("phone", "No. 9«876543210987654»", ["876543210987654"]),

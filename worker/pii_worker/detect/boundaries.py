@@ -144,7 +144,7 @@ def _email(text: str, start: int, end: int) -> Range:
 
 
 def _secret(text: str, start: int, end: int) -> Range:
-    if operator := _SHELL_OPERATOR.search(text, start, end):
+    if operator := _SHELL_OPERATOR.search(text, start + 1, end):
         end = operator.start()
     value = text[start:end]
     if value.strip(_PLAIN_SECRET + _SECRET_MARKS + "@./=") or not any(map(str.isalnum, value)):
