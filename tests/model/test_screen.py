@@ -20,22 +20,21 @@ from pii_worker.monitor import Monitor
 CODE = Path(sysconfig.get_path("stdlib"), "selectors.py").read_text(encoding="utf-8")
 WINDOW = Window(100, 290, 116, 274)
 LONG_TEXT_WINDOW = 78
+WEAK, STRONG = -1.0, 9.0
 
 
 class HitsOn:
-    logit = -1.0  # A hit, but not a strong one.
-
-    def __init__(self, ids):
-        self.ids = ids
+    def __init__(self, ids, logit):
+        self.ids, self.logit = ids, logit
 
     def run(self, _outputs, feed):
         return [np.where(np.isin(feed["input_ids"], self.ids), self.logit, -9.0)]
 
 
-def screened(folder, words="Alice"):
+def screened(folder, words="Alice", logit=WEAK):
     engine = Engine(replace(load_runtime(folder), window=192, stride=32))
     model = engine.model()
-    screen = Screen(HitsOn(model.tokenizer.encode([words], Monitor())[0].ids), None)
+    screen = Screen(HitsOn(model.tokenizer.encode([words], Monitor())[0].ids, logit), None)
     model._screening = Screening(lambda: screen, is_own=True)
     return engine
 
@@ -55,8 +54,9 @@ def lines(count, every):
 
 
 @pytest.mark.parametrize("every", [9, 53, 400])
-def test_what_the_screen_marks_is_found_as_without_it(standin, every):
-    engine, text = screened(standin()), lines(2000, every)
+@pytest.mark.parametrize("logit", [WEAK, STRONG])
+def test_what_the_screen_marks_is_found_as_without_it(standin, every, logit):
+    engine, text = screened(standin(), logit=logit), lines(2000, every)
     with_screen, without = (engine.detect([Text(text)], {"screen": on}, Monitor())[0] for on in (None, False))
     assert len(with_screen.spans) == text.count("Alice")
     assert (with_screen.spans, with_screen.tokens) == (without.spans, without.tokens)
@@ -83,8 +83,7 @@ def test_only_a_long_text_is_read_in_short_windows(standin, screen):
 
 
 def test_a_strong_hit_has_its_window_read_without_a_stretch_first(standin):
-    doubtful, sure, text = screened(standin()), screened(standin()), lines(2000, 400)
-    sure.model()._screening.load()._session.logit = 2.0
+    doubtful, sure, text = screened(standin()), screened(standin(), logit=STRONG), lines(2000, 400)
     inferred = cost(sure, text)
     assert inferred % LONG_TEXT_WINDOW == 0
     assert 0 < inferred < cost(doubtful, text)

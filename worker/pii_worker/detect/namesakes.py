@@ -48,8 +48,9 @@ def is_software(text: str, name: Span) -> bool:
 def is_eponym(text: str, name: Span) -> bool:
     """Whether `name` begins a listed term, and neither its score nor a title shows a person."""
     noun = _NOUN_AFTER.match(text, name.end)
-    is_term = noun is not None and names.is_eponym(text[name.start : name.end], noun[1])
-    return is_term and name.score < _DOUBTFUL and not names.follows_title(text, name.start)
+    if noun is None or name.score >= _DOUBTFUL:
+        return False
+    return names.is_eponym(text[name.start : name.end], noun[1]) and not names.follows_title(text, name.start)
 
 
 def _is_under_label(text: str, name: Span) -> bool:

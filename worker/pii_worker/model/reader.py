@@ -30,7 +30,7 @@ from pii_worker.model.schedule import Job, Read, run_jobs
 from pii_worker.model.screen import SHORT_TOKENS, Screen, plan_stretches
 from pii_worker.model.tags import Floats, Grammar
 from pii_worker.model.tokens import Tokenizer, Tokens
-from pii_worker.model.windows import plan_windows
+from pii_worker.model.windows import Window, plan_windows
 from pii_worker.monitor import Monitor
 from pii_worker.text.spans import Range, Span
 
@@ -151,12 +151,11 @@ class Model:
             screen: Whether long texts are screened first. None means: if the model has a screen of its own.
             known: For each text, the ranges that are reported anyway, and so need not wake the model.
         """
-        has_own_screen = self._has_own_screen
-        screening = self._screening if (has_own_screen if screen is None else screen) else None
-        if has_own_screen:
+        screening = self._screening if (self._has_own_screen if screen is None else screen) else None
+        if self._has_own_screen:
             texts = list(map(recased, texts))
         per_text = [
-            _tasks(cut_blocks(text) if screening or has_own_screen else [Block.whole(text)], ranges)
+            _tasks(cut_blocks(text) if screening or self._has_own_screen else [Block.whole(text)], ranges)
             for text, ranges in zip(texts, (screening and known) or [()] * len(texts), strict=True)
         ]
         tasks = [task for its in per_text for task in its]
@@ -228,11 +227,9 @@ class Model:
             tokens = Tokens(*(column[start : last + _CONTEXT_TOKENS] for column in tokens))
             own = slice(first - start, last - start)
         is_long = len(tokens.ids) > (SHORT_TOKENS if is_whole else 0)
-        shape = self._graph.capacity, self.manifest.stride
-        if is_long and (screening or self._has_own_screen):
-            longest = _OWN_WINDOWS if self._has_own_screen else _SCREENED_WINDOWS
-            shape = longest if shape[0] > longest[0] else shape
-        windows = plan_windows(len(tokens.ids), *shape)
+        windows = self._windows(
+            len(tokens.ids), shortened=is_long and bool(screening or self._has_own_screen)
+        )
         if screening is None or not is_long:
             return _Plan(tokens, own, [Job(tokens.ids, window, [window]) for window in windows])
         with self._lock:
@@ -241,6 +238,12 @@ class Model:
         return _Plan(
             tokens, own, [Job(tokens.ids, window, plan_stretches(window, hits)) for window in windows]
         )
+
+    def _windows(self, length: int, *, shortened: bool) -> list[Window]:
+        capacity, overlap = _OWN_WINDOWS if self._has_own_screen else _SCREENED_WINDOWS
+        if shortened and capacity < self._graph.capacity:
+            return plan_windows(length, capacity, overlap)
+        return plan_windows(length, self._graph.capacity, self.manifest.stride)
 
     def _decode(
         self, block: Block, plan: _Plan, reads: Iterable[Read], grammar: Grammar, argmax: bool
